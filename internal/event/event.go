@@ -1,0 +1,163 @@
+// Package event describes what happens in a run. The executor emits events, and reporters print them.
+package event
+
+import (
+	"time"
+
+	"goplay/internal/diag"
+	"goplay/internal/value"
+)
+
+// Event is one of the struct types in this package that have an isEvent method.
+type Event interface{ isEvent() }
+
+// Sink receives the events of a run, one at a time. Values in events are plain and uncensored.
+type Sink interface{ Emit(Event) }
+
+// Play describes one batch of a play.
+type Play struct {
+	Name, Pattern string
+	Pos           diag.Pos
+	Check         bool
+	// Batch counts a play's serial batches from 1.
+	Batch int
+	// Lockstep is false for strategies under which the hosts' tasks interleave.
+	Lockstep bool
+}
+
+// Task describes one start of a task. Its results carry the same pointer.
+type Task struct {
+	// Name is rendered, and has its "role : " prefix.
+	Name, Role string
+	// Action is the module's name as written, and Module its fully qualified name.
+	Action, Module string
+	Pos            diag.Pos
+	Handler, Check bool
+	Conditional    bool
+}
+
+// Status is how a task or a loop item ended.
+type Status int
+
+// The statuses.
+const (
+	OK Status = iota
+	Changed
+	Skipped
+	Failed
+	Unreachable
+)
+
+// Diff is one before-and-after pair for --diff.
+type Diff struct {
+	// Before and After are texts, or *value.Map for a list of attributes.
+	Before, After             any
+	BeforeHeader, AfterHeader string
+	// Prepared is shown as it is, in place of a comparison.
+	Prepared string
+}
+
+// Item identifies a loop item.
+type Item struct{ Label any }
+
+// Result is the outcome of a task on a host, or of one item of its loop.
+type Result struct {
+	Task *Task
+	Host string
+	// Delegate is the host that the task was delegated to, and DelegateAddress its address where that differs.
+	Delegate, DelegateAddress string
+	Status                    Status
+	// Item is set on the result of a loop item. Looped is set on the result that sums a loop up.
+	Item   *Item
+	Looped bool
+	// Fields is what register would store.
+	Fields *value.Map
+	// Shown, when set, is printed in full without -v and in place of Fields, as for debug and assert.
+	Shown *value.Map
+	// Silent results have no status line of their own unless they fail or skip, as for includes.
+	Silent bool
+	// Diffs is filled only when the task runs in diff mode.
+	Diffs []Diff
+	// Ignored is set when ignore_errors or ignore_unreachable lets the host go on.
+	Ignored bool
+	// NoLog forbids showing Fields, Shown, Item, Diffs and the text of Err.
+	NoLog bool
+	// Marks are those of every value that the task read.
+	Marks value.Marks
+	// Err is the cause of a failure.
+	Err *diag.Error
+	// Reasons say why the task was skipped, or what was found equal or different.
+	Reasons    []string
+	Start, End time.Time
+}
+
+// Counts is one host's line of the recap.
+type Counts struct {
+	Host                                                        string
+	OK, Changed, Unreachable, Failed, Skipped, Rescued, Ignored int
+}
+
+type (
+	// PlaybookStart opens each playbook named on the command line.
+	PlaybookStart struct {
+		Path  string
+		Plays int
+	}
+	// PlayStart opens each batch of a play.
+	PlayStart struct{ Play *Play }
+	// NoHostsMatched follows the start of a play that has no hosts.
+	NoHostsMatched struct{}
+	// NoHostsLeft reports that failures have ended the play.
+	NoHostsLeft struct{}
+	// TaskStart opens a task or a handler.
+	TaskStart struct{ Task *Task }
+	// HostStart reports that a host has begun a task.
+	HostStart struct {
+		Task *Task
+		Host string
+	}
+	// Retry reports that an until condition does not hold yet.
+	Retry struct {
+		Result Result
+		Left   int
+	}
+	// Included reports a file or role that was included for some hosts.
+	Included struct {
+		Name  string
+		Hosts []string
+		Item  *Item
+		NoLog bool
+	}
+	// Notified reports that a handler is now due on a host.
+	Notified struct{ Handler, Host string }
+	// Message is a line for standard output, shown from the given verbosity on.
+	Message struct {
+		Text      string
+		Verbosity int
+	}
+	// Warning is a warning for standard error.
+	Warning struct{ diag.Warning }
+	// Error is an error for standard error that belongs to no result.
+	Error struct{ Err *diag.Error }
+	// Recap closes a playbook. Hosts are sorted by name.
+	Recap struct {
+		Hosts []Counts
+		// RunStats and HostStats, which is keyed by host, hold what set_stats recorded.
+		RunStats, HostStats *value.Map
+	}
+)
+
+func (PlaybookStart) isEvent()  {}
+func (PlayStart) isEvent()      {}
+func (NoHostsMatched) isEvent() {}
+func (NoHostsLeft) isEvent()    {}
+func (TaskStart) isEvent()      {}
+func (HostStart) isEvent()      {}
+func (Result) isEvent()         {}
+func (Retry) isEvent()          {}
+func (Included) isEvent()       {}
+func (Notified) isEvent()       {}
+func (Message) isEvent()        {}
+func (Warning) isEvent()        {}
+func (Error) isEvent()          {}
+func (Recap) isEvent()          {}

@@ -1,0 +1,84 @@
+package transport
+
+import (
+	"fmt"
+	"io"
+	"time"
+)
+
+// Change is one edit of a host's files: a Write, Mkdir, Link, Remove, Rename, SetAttrs or SetTimes.
+type Change interface{ isChange() }
+
+// Attrs are the owner, group and mode to give a path. An empty field is left as it is.
+type Attrs struct {
+	// Owner and Group are names or numbers.
+	Owner, Group string
+	Mode         *uint32
+}
+
+// Write replaces a file in one step. The content is written beside Path under a private random name,
+// validated, given its attributes and renamed into place. It keeps the owner, mode and extended attributes
+// of the file that it replaces, unless Attrs says otherwise; a new file gets 0666 less the umask.
+// When it fails, Path is as it was and no temporary file remains.
+type Write struct {
+	Path string
+	// Open supplies exactly Size bytes. It is called when their turn comes.
+	Open func() (io.ReadCloser, error)
+	Size int64
+	// From, instead of Open, names a file on the host to copy.
+	From  string
+	Attrs Attrs
+	// Validate is a command that must succeed first. "%s" in an argument stands for the new file.
+	Validate []string
+	// Backup is where to keep a copy of the old file, with its attributes, once validation has passed.
+	Backup string
+	// Unsafe allows writing in place when renaming fails, as it does onto a bind mount.
+	Unsafe bool
+}
+
+// ValidationError is returned by Apply when a Write's Validate command fails.
+type ValidationError struct{ Output Output }
+
+func (e *ValidationError) Error() string {
+	return fmt.Sprintf("failed to validate: rc:%d error:%s", e.Output.Code, e.Output.Stderr)
+}
+
+// Mkdir makes one folder, whose parent exists. A folder that is already there only gets the attributes.
+type Mkdir struct {
+	Path  string
+	Attrs Attrs
+}
+
+// Link makes Path a link to Target, replacing any file or link there in one step.
+type Link struct {
+	Path, Target string
+	Hard         bool
+}
+
+// Remove deletes a path and all that is below it. A missing path is not an error.
+type Remove struct{ Path string }
+
+// Rename moves From to To.
+type Rename struct{ From, To string }
+
+// SetAttrs changes the attributes of a path. Without Follow, a link itself is changed and its mode is left.
+type SetAttrs struct {
+	Path   string
+	Attrs  Attrs
+	Follow bool
+}
+
+// SetTimes sets a path's times, leaving those that are zero. Now sets both from the host's clock.
+type SetTimes struct {
+	Path               string
+	Accessed, Modified time.Time
+	Now                bool
+}
+
+func (Write) isChange()    {}
+func (Mkdir) isChange()    {}
+func (Link) isChange()     {}
+func (Remove) isChange()   {}
+func (Rename) isChange()   {}
+func (SetAttrs) isChange() {}
+func (SetTimes) isChange() {}

@@ -1,0 +1,153 @@
+// Package value defines playbook values, with Python's equality, truth and text forms.
+//
+// A plain value is one of nil, bool, int, *big.Int (only when int is too small), float64, string, Bytes,
+// []any, Tuple, *Map, Date, DateTime, time.Duration and Omit. Modules and filters see plain values only.
+//
+// A stored value is what loaders produce and variables hold: a plain value that may also contain Template,
+// Marked, Deferred and Mapping at any depth. The template engine resolves a stored value to a plain one.
+//
+// Values are shared between hosts, so none changes once it has been handed on.
+package value
+
+import (
+	"strings"
+	"time"
+
+	"goplay/internal/diag"
+)
+
+// Tuple is Python's tuple.
+type Tuple []any
+
+// Bytes is Python's bytes.
+type Bytes string
+
+// Date is a day, held as its midnight in UTC.
+type Date struct{ time.Time }
+
+// DateTime is a moment. Without a zone it is naive, as Python says, and held in UTC.
+type DateTime struct {
+	time.Time
+	HasZone bool
+}
+
+// Omit is the value of the variable omit: the entry that holds it is left out.
+type Omit struct{}
+
+// Template is text that the user wrote and that holds Jinja syntax. A Go string is never a template.
+type Template struct {
+	Text string
+	Pos  diag.Pos
+}
+
+// Written returns text that the user wrote at pos: a Template if it holds Jinja syntax, else the string.
+func Written(text string, pos diag.Pos) any {
+	if HasJinja(text) {
+		return Template{Text: text, Pos: pos}
+	}
+	return text
+}
+
+// HasJinja reports whether text would change by being rendered.
+func HasJinja(text string) bool {
+	return strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#") ||
+		strings.HasPrefix(text, "#jinja2:")
+}
+
+// Marks say where a value came from. Whatever is computed from a value inherits its marks.
+type Marks uint8
+
+const (
+	// Secret marks vaulted values, passwords and the results of no_log tasks.
+	Secret Marks = 1 << iota
+	// Untrusted marks what the user did not write: results, facts, lookups' output, typed answers and !unsafe.
+	Untrusted
+)
+
+// Marked is a stored value with marks, which hold for everything inside it.
+type Marked struct {
+	Value any
+	Marks Marks
+}
+
+// Mark adds marks to a stored value.
+func Mark(v any, marks Marks) any {
+	if marks == 0 {
+		return v
+	}
+	inner, had := Unmark(v)
+	return Marked{Value: inner, Marks: had | marks}
+}
+
+// Unmark takes the marks off the outside of a stored value.
+func Unmark(v any) (any, Marks) {
+	if marked, ok := v.(Marked); ok {
+		return marked.Value, marked.Marks
+	}
+	return v, 0
+}
+
+// Deferred is a stored value that is worked out only when read, such as inline vault data.
+// Force may be called from several goroutines, and returns a stored value.
+type Deferred interface {
+	Force() (any, error)
+}
+
+// Mapping is a read-only dict whose stored values are found on demand, such as hostvars.
+type Mapping interface {
+	Names() []string
+	Var(name string) (stored any, ok bool)
+}
+
+// Text returns the characters of a string or a Template, unrendered, looking through marks.
+func Text(v any) (string, bool) {
+	switch v := v.(type) {
+	case string:
+		return v, true
+	case Template:
+		return v.Text, true
+	case Marked:
+		return Text(v.Value)
+	}
+	return "", false
+}
+
+// List turns a Go slice of plain values into a playbook list.
+func List[T any](items []T) []any {
+	list := make([]any, len(items))
+	for i, item := range items {
+		list[i] = item
+	}
+	return list
+}
+
+// Items returns the elements of a list or a tuple.
+func Items(v any) ([]any, bool) {
+	switch v := v.(type) {
+	case []any:
+		return v, true
+	case Tuple:
+		return v, true
+	}
+	return nil, false
+}
+
+// ParseBool reads v as Ansible reads a boolean keyword or option: yes, on, 1, true and their opposites.
+func ParseBool(v any) (result, ok bool) {
+	switch v := v.(type) {
+	case bool:
+		return v, true
+	case int:
+		return v == 1, v == 0 || v == 1
+	case float64:
+		return v == 1, v == 0 || v == 1
+	case string:
+		switch strings.ToLower(strings.TrimSpace(v)) {
+		case "y", "yes", "on", "1", "true", "t":
+			return true, true
+		case "n", "no", "off", "0", "false", "f":
+			return false, true
+		}
+	}
+	return false, false
+}

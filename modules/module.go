@@ -1,0 +1,105 @@
+// Package modules is the contract between the executor and the modules.
+//
+// A module is a struct whose tagged fields declare its options. Its Plan method observes the host and says
+// what would have to be done; the runner does that unless the task is in check mode.
+package modules
+
+import (
+	"context"
+
+	"goplay/internal/event"
+	"goplay/internal/value"
+)
+
+// Module is one use of a module, with its options filled in.
+type Module interface {
+	// Plan observes and decides. It must change nothing, on the host or in the run.
+	Plan(ctx context.Context, task *Task) (Plan, error)
+}
+
+// Definition registers a module.
+type Definition struct {
+	// Name is fully qualified, such as ansible.builtin.copy. Its last part is the short name.
+	Name string
+	// Aliases are other names, short or fully qualified.
+	Aliases []string
+	// Summary is one sentence for the manual, and Notes any limits worth knowing.
+	Summary, Notes string
+	// Groups are the module_defaults groups that it belongs to, such as "k8s".
+	Groups []string
+	// New returns a pointer to an empty options struct.
+	New func() Module
+	// FreeForm names the option that takes an argument written without a key.
+	FreeForm string
+	// Verbatim keeps a free-form argument whole, as for a command: only the module's own options are
+	// picked out of it as key=value.
+	Verbatim bool
+	// Unrendered names the options that the module gets as stored values, such as assert's conditions.
+	Unrendered []string
+	// OncePerPlay runs the task on one host for all, as pause does.
+	OncePerPlay bool
+	// Detaches says that the module handles Task.Async itself, by leaving a job on the host.
+	Detaches bool
+	// SetsVariables marks Result.Facts as the user's own variables, as for set_fact, not a host's claims.
+	SetsVariables bool
+}
+
+// Plan is what a module found, and what it would do about it.
+type Plan struct {
+	// Result is the outcome so far. Steps may add to it.
+	Result Result
+	// Steps are applied in order. With none, the task is ok.
+	Steps []Step
+	// Reason says what was compared and found equal, or why the task is skipped.
+	Reason string
+	// Finish, when set, completes the result after every step has been applied. Check mode does not call it.
+	Finish func(ctx context.Context, result *Result) error
+}
+
+// Step is one thing to do.
+type Step struct {
+	// Reason says what differs, such as "mode 0644, wanted 0600".
+	Reason string
+	Diffs  []event.Diff
+	Effect Effect
+	// Apply does it. It may be nil when an earlier step's Apply covers this one too.
+	Apply func(ctx context.Context, result *Result) error
+}
+
+// Effect says how a step bears on changed, and what check mode makes of it.
+type Effect int
+
+const (
+	// Changes always counts as a change, also in check mode.
+	Changes Effect = iota
+	// MayChange learns by acting: Apply sets Result.Changed. Check mode counts it as a change.
+	MayChange
+	// Unforeseeable is MayChange, but check mode skips the task.
+	Unforeseeable
+	// Silent writes without counting as a change. Check mode leaves it out.
+	Silent
+	// Harmless touches no host, and is applied in check mode too. Apply may set Result.Changed.
+	Harmless
+)
+
+// Result is what a task reports. It is kept when Plan or a step fails, so that rc and stdout survive.
+type Result struct {
+	Changed, Skipped bool
+	// Fields holds the module's own result fields. The runner adds changed, failed and ansible_facts, a
+	// failure's msg, and stdout_lines and stderr_lines.
+	Fields *value.Map
+	// Facts become the host's ansible_facts.
+	Facts *value.Map
+	// Shown, when set, is printed even without -v, as debug's message is.
+	Shown    *value.Map
+	Diffs    []event.Diff
+	Warnings []string
+}
+
+// Set adds result fields; names and plain values alternate.
+func (r *Result) Set(pairs ...any) {
+	if r.Fields == nil {
+		r.Fields = value.NewMap()
+	}
+	r.Fields.Update(value.NewMap(pairs...))
+}

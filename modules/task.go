@@ -1,0 +1,89 @@
+package modules
+
+import (
+	"context"
+	"time"
+
+	"goplay/internal/diag"
+	"goplay/internal/transport"
+	"goplay/internal/value"
+	"goplay/jinja"
+)
+
+// Task is what a module may know of, and do to, the run around it.
+type Task struct {
+	// Host connects on first use. Plan only reads through it.
+	Host transport.Host
+	// Name is the task's name, and HostName the inventory host that it runs for.
+	Name, HostName string
+	Pos            diag.Pos
+	Check, Diff    bool
+	Verbosity      int
+	// Async is the task's time limit under the async keyword. Poll is zero when it is not waited for.
+	Async, Poll time.Duration
+
+	Files     Files
+	Templates Templates
+	State     State
+	Console   Console
+}
+
+// Files reads the controller's files.
+type Files interface {
+	// Find looks for name as Ansible does: in each role and task folder, then beside the playbook, trying
+	// below kind ("files", "templates" or "vars") first. It returns an absolute path.
+	Find(kind, name string) (string, error)
+	// Read returns a file's bytes, decrypted if it is vaulted. It is meant for files that fit in memory.
+	Read(path string) ([]byte, error)
+	// LoadVars returns the stored values of a YAML or JSON variables file.
+	LoadVars(path string) (*value.Map, error)
+	// PlaybookDir is the folder of the running playbook, and RoleDir that of the task's role, if any.
+	PlaybookDir() string
+	RoleDir() string
+}
+
+// Templates evaluates with the task's variables.
+type Templates interface {
+	// Var returns a variable's plain value.
+	Var(name string) (v any, defined bool, err error)
+	// Resolve turns a stored value into a plain one.
+	Resolve(stored any) (any, error)
+	// Evaluate evaluates an Unrendered option that holds an expression.
+	Evaluate(expression any) (any, error)
+	// Holds evaluates an Unrendered option that holds one condition.
+	Holds(condition any) (bool, error)
+	// RenderFile renders a template file, with ansible_managed, the template_* variables and extra.
+	RenderFile(path string, syntax jinja.Syntax, extra *value.Map) (string, error)
+}
+
+// State is the part of the run that modules can read or change. Changes belong in a step.
+type State interface {
+	// SetFacts defines variables as set_fact does.
+	SetFacts(vars *value.Map, cacheable bool)
+	// IncludeVars defines stored values as include_vars does.
+	IncludeVars(vars *value.Map)
+	// AddHost and GroupBy report whether the inventory changed.
+	AddHost(name string, groups []string, vars *value.Map) (changed bool, err error)
+	GroupBy(group string, parents []string) (changed bool, err error)
+	SetStats(data *value.Map, perHost, aggregate bool)
+	// Fact returns a gathered fact, such as "pkg_mgr", of the host that the task runs on.
+	Fact(name string) (any, bool)
+	// Connection returns the settings by which Host is reached.
+	Connection() (transport.Settings, transport.Become, error)
+	// Reconnect drops Host's connection, so that its next use makes a new one.
+	Reconnect()
+	// Job returns the status fields of an async job that runs inside goplay.
+	Job(id string) (*value.Map, bool)
+	// Shared returns the one value that the run keeps under key, calling create the first time.
+	Shared(key string, create func() any) any
+}
+
+// Console is the person running goplay.
+type Console interface {
+	transport.Prompter
+	// Say prints a line on standard output.
+	Say(text string)
+	// Pause waits for d, or with d zero shows the prompt and reads a line. Ctrl-C offers to go on or abort;
+	// aborting returns an error.
+	Pause(ctx context.Context, d time.Duration, prompt string, echo bool) (answer string, err error)
+}
