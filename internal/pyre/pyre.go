@@ -1,0 +1,226 @@
+// Package pyre gives regular expressions the syntax and meaning of Python's re module.
+//
+// A pattern is translated to one for dlclark/regexp2 that spells out every class, anchor and flag.
+// Text need not be UTF-8: a stray byte counts as one character and comes back unchanged.
+package pyre
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dlclark/regexp2"
+)
+
+// Flags change how a pattern is read. Those that Python has keep Python's numbers.
+type Flags int
+
+const (
+	// IgnoreCase is re.IGNORECASE.
+	IgnoreCase Flags = 2
+	// Multiline is re.MULTILINE.
+	Multiline Flags = 8
+	// DotAll is re.DOTALL.
+	DotAll Flags = 16
+	// Verbose is re.VERBOSE.
+	Verbose Flags = 64
+	// ASCII is re.ASCII.
+	ASCII Flags = 256
+	// Bytes reads pattern and text as Python reads bytes objects: a character is a byte, and classes are ASCII.
+	Bytes Flags = 1 << 16
+)
+
+// matchTimeout bounds the search for one match, which backtracking can make exponential.
+var matchTimeout = 5 * time.Second
+
+// Regexp is a compiled pattern. It is safe for concurrent use.
+type Regexp struct {
+	pattern string
+	flags   Flags
+	names   []string // by group number; "" for a group without a name
+	// advance is search, refusing an empty match where the search starts.
+	search, match, fullMatch, advance program
+}
+
+type program func() (*regexp2.Regexp, error)
+
+type cacheKey struct {
+	pattern string
+	flags   Flags
+}
+
+const cacheLimit = 1024
+
+var cache struct {
+	sync.Mutex
+	compiled map[cacheKey]*Regexp
+}
+
+// Compile is re.compile. Results are cached, so callers need not keep them.
+func Compile(pattern string, flags Flags) (*Regexp, error) {
+	key := cacheKey{pattern, flags}
+	cache.Lock()
+	re := cache.compiled[key]
+	cache.Unlock()
+	if re != nil {
+		return re, nil
+	}
+	re, err := compile(pattern, flags)
+	if err != nil {
+		return nil, err
+	}
+	cache.Lock()
+	defer cache.Unlock()
+	if cache.compiled == nil || len(cache.compiled) >= cacheLimit {
+		cache.compiled = map[cacheKey]*Regexp{}
+	}
+	cache.compiled[key] = re
+	return re, nil
+}
+
+func compile(pattern string, flags Flags) (*Regexp, error) {
+	body, names, err := translate(pattern, flags)
+	if err != nil {
+		return nil, err
+	}
+	body = "(?:" + body + ")"
+	re := &Regexp{
+		pattern: pattern, flags: flags, names: names,
+		search:    lazyProgram(body),
+		match:     lazyProgram(`\A` + body),
+		fullMatch: lazyProgram(`\A` + body + `\z`),
+		advance:   lazyProgram(body + `(?!\G)`),
+	}
+	if _, err := re.search(); err != nil {
+		return nil, fmt.Errorf("cannot compile the regular expression '%s'", pattern)
+	}
+	return re, nil
+}
+
+func lazyProgram(source string) program {
+	return sync.OnceValues(func() (*regexp2.Regexp, error) {
+		compiled, err := regexp2.Compile(source, regexp2.None)
+		if err == nil {
+			compiled.MatchTimeout = matchTimeout
+		}
+		return compiled, err
+	})
+}
+
+// String returns the pattern as it was written.
+func (re *Regexp) String() string { return re.pattern }
+
+// NumGroups returns the number of capturing groups.
+func (re *Regexp) NumGroups() int { return len(re.names) - 1 }
+
+// GroupIndex returns the number of the group called name, or -1.
+func (re *Regexp) GroupIndex(name string) int { return groupIndex(re.names, name) }
+
+// Search returns the first match anywhere in text, or nil. The error reports a search that took too long.
+func (re *Regexp) Search(text string) (*Match, error) {
+	return re.run(re.search, decode(text, re.flags), 0)
+}
+
+// Match returns the match at the start of text, or nil.
+func (re *Regexp) Match(text string) (*Match, error) {
+	return re.run(re.match, decode(text, re.flags), 0)
+}
+
+// FullMatch returns the match of the whole of text, or nil.
+func (re *Regexp) FullMatch(text string) (*Match, error) {
+	return re.run(re.fullMatch, decode(text, re.flags), 0)
+}
+
+// FindAll is re.finditer: the matches that do not overlap, at most limit of them unless that is 0.
+func (re *Regexp) FindAll(text string, limit int) ([]*Match, error) {
+	var matches []*Match
+	in, next, from := decode(text, re.flags), re.search, 0
+	for limit == 0 || len(matches) < limit {
+		m, err := re.run(next, in, from)
+		if m == nil {
+			return matches, err
+		}
+		matches = append(matches, m)
+		next, from = re.search, m.spans[1]
+		if m.spans[0] == m.spans[1] {
+			next = re.advance
+		}
+	}
+	return matches, nil
+}
+
+// Sub is re.subn: it replaces at most limit matches (all, if 0) and says how many it replaced.
+func (re *Regexp) Sub(template, text string, limit int) (result string, count int, err error) {
+	parts, err := re.parseTemplate(template)
+	if err != nil {
+		return "", 0, err
+	}
+	matches, err := re.FindAll(text, limit)
+	if err != nil {
+		return "", 0, err
+	}
+	var b strings.Builder
+	done := 0
+	for _, m := range matches {
+		start, end := m.Span(0)
+		b.WriteString(text[done:start])
+		m.expand(&b, parts)
+		done = end
+	}
+	b.WriteString(text[done:])
+	return b.String(), len(matches), nil
+}
+
+// Split is re.split, except that a group that took no part in a match gives "".
+func (re *Regexp) Split(text string, limit int) ([]string, error) {
+	matches, err := re.FindAll(text, limit)
+	if err != nil {
+		return nil, err
+	}
+	var pieces []string
+	done := 0
+	for _, m := range matches {
+		start, end := m.Span(0)
+		pieces = append(append(pieces, text[done:start]), m.Groups()...)
+		done = end
+	}
+	return append(pieces, text[done:]), nil
+}
+
+func (re *Regexp) run(p program, in *input, from int) (*Match, error) {
+	compiled, err := p()
+	if err != nil {
+		return nil, err
+	}
+	found, err := compiled.FindRunesMatchStartingAt(in.runes, from)
+	if err != nil {
+		// regexp2's own message quotes the text, which may be secret.
+		return nil, fmt.Errorf("the regular expression '%s' gave no answer in %s: look for nested repeats such as (a+)+",
+			re.pattern, matchTimeout)
+	}
+	if found == nil {
+		return nil, nil
+	}
+	m := &Match{re: re, in: in, spans: make([]int, 0, 2*len(re.names))}
+	for n := range re.names {
+		if group := found.GroupByNumber(n); group != nil && len(group.Captures) > 0 {
+			m.spans = append(m.spans, group.Index, group.Index+group.Length)
+		} else {
+			m.spans = append(m.spans, -1, -1)
+		}
+	}
+	return m, nil
+}
+
+// Escape is re.escape.
+func Escape(text string) string {
+	var b strings.Builder
+	for i := range len(text) {
+		if strings.IndexByte("()[]{}?*+-|^$\\.&~# \t\n\r\v\f", text[i]) >= 0 {
+			b.WriteByte('\\')
+		}
+		b.WriteByte(text[i])
+	}
+	return b.String()
+}
