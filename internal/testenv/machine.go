@@ -1,0 +1,93 @@
+package testenv
+
+import (
+	"bufio"
+	"bytes"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// MachineOptions chooses what a throwaway machine has installed.
+type MachineOptions struct {
+	// Python lets Ansible run there too.
+	Python bool
+}
+
+// Box is a throwaway Debian machine with systemd, sshd, sudo and apt. It shares this machine's kernel and network.
+type Box struct {
+	// Inventory is a file that names host `box` with user `deploy` and that user's sudo password.
+	Inventory string
+	// SSHConfig is a file for `ssh -F` that reaches `box` by key, as root or as deploy.
+	SSHConfig string
+	// Root is the machine's root folder, without its own mounts (/run, /proc, /sys and /dev).
+	Root string
+	// Password is deploy's.
+	Password string
+}
+
+// Machine boots a machine that is thrown away when the test ends. Several can run at once.
+func Machine(t testing.TB, options MachineOptions) *Box {
+	t.Helper()
+	Need(t, "mmdebstrap", "mmdebstrap")
+	Need(t, "systemd-nspawn", "systemd-container")
+	Need(t, "ssh", "openssh-client")
+	NeedRoot(t)
+
+	// The machine lives until its input closes, so it also goes when the test binary dies.
+	args := []string{"sh", "-c", `printf '%s\n' "$TEST_INVENTORY" "$TEST_SSH_CONFIG" "$TEST_ROOT" "$TEST_PASSWORD"; cat`}
+	if options.Python {
+		args = append([]string{"--python"}, args...)
+	}
+	cmd := exec.Command(filepath.Join(Repository(t), "scripts", "with-host"), args...)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = stdin.Close()
+		if err := cmd.Wait(); err != nil {
+			t.Errorf("with-host: %v\n%s", err, &stderr)
+		}
+	})
+
+	box := &Box{}
+	lines := bufio.NewScanner(stdout)
+	for _, field := range []*string{&box.Inventory, &box.SSHConfig, &box.Root, &box.Password} {
+		if !lines.Scan() {
+			t.Fatal("the machine did not boot")
+		}
+		*field = lines.Text()
+	}
+	return box
+}
+
+// Env returns the environment variables that scripts/with-host gives its command.
+func (b *Box) Env() []string {
+	return []string{
+		"TEST_INVENTORY=" + b.Inventory, "TEST_SSH_CONFIG=" + b.SSHConfig, "TEST_ROOT=" + b.Root, "TEST_PASSWORD=" + b.Password,
+	}
+}
+
+// Run runs a shell script on the machine as root and returns its output. The test ends if the script fails.
+func (b *Box) Run(t testing.TB, script string) string {
+	t.Helper()
+	cmd := exec.Command("ssh", "-F", b.SSHConfig, "root@box", script)
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("on the machine, %s: %v\n%s%s", script, err, out, &stderr)
+	}
+	return string(out)
+}
