@@ -1,0 +1,49 @@
+package transport
+
+import (
+	_ "embed"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+//go:embed sh/watchdog.sh
+var watchdogScript string
+
+// watchdog is one process for all of goplay, started with the first local command.
+var watchdog struct {
+	sync.Mutex
+	input  io.Writer
+	groups []string
+}
+
+// watch has a process group killed if goplay dies before release is called.
+func watch(group int) (release func()) {
+	id := fmt.Sprint(group)
+	tellWatchdog(func(groups []string) []string { return append(groups, id) })
+	return func() {
+		tellWatchdog(func(groups []string) []string {
+			return slices.DeleteFunc(groups, func(other string) bool { return other == id })
+		})
+	}
+}
+
+// tellWatchdog ignores errors: commands must run even where no watchdog can.
+func tellWatchdog(edit func([]string) []string) {
+	watchdog.Lock()
+	defer watchdog.Unlock()
+	if watchdog.input == nil {
+		watchdog.input = io.Discard
+		cmd := exec.Command("/bin/sh", "-c", watchdogScript)
+		cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
+		if input, err := cmd.StdinPipe(); err == nil && cmd.Start() == nil {
+			watchdog.input = input
+		}
+	}
+	watchdog.groups = edit(watchdog.groups)
+	_, _ = io.WriteString(watchdog.input, strings.Join(watchdog.groups, " ")+"\n")
+}
