@@ -1,0 +1,142 @@
+// Package config reads ansible.cfg and the ANSIBLE_* environment variables.
+package config
+
+import (
+	"time"
+
+	"goplay/internal/diag"
+)
+
+// Config holds every setting that goplay acts on. Command-line flags overwrite its fields.
+type Config struct {
+	// File is the absolute path of the ansible.cfg that was read, if any.
+	File string
+	// Warnings arose while loading, and are the caller's to show.
+	Warnings []diag.Warning
+
+	Home                                  string
+	Inventory, RolesPath, CollectionsPath []string
+
+	Forks, Verbosity, PollInterval int
+	TaskTimeout                    time.Duration
+	Strategy, Gathering            string
+	HashBehaviour, AnsibleManaged  string
+	// RunOnce is "", "first_eligible" or "first_host".
+	RunOnce                                      string
+	InjectFactsAsVars, PrivateRoleVars           bool
+	ForceHandlers, AnyErrorsFatal                bool
+	ErrorOnMissingHandler, NoLog, Diff           bool
+	Tags, SkipTags                               []string
+	FactCaching                                  string
+	FactCachingConnection, FactCachingPrefix     string
+	FactCachingTimeout                           time.Duration
+	RetryFiles                                   bool
+	RetryFilesPath                               string
+	DuplicateKeys, HostPatternMismatch           string
+	InvalidGroupChars                            string
+	InventoryIgnoreExts, InventoryIgnorePatterns []string
+	UnparsedIsFailed, AnyUnparsedIsFailed        bool
+	UnparsedWarning, LocalhostWarning            bool
+
+	Transport, RemoteUser                            string
+	RemotePort, SSHRetries                           int
+	Timeout                                          time.Duration
+	PrivateKeyFile, PrivateKey, PrivateKeyPassphrase string
+	SSHArgs, SSHCommonArgs, SSHExtraArgs, Executable string
+	HostKeyChecking, AskPass                         bool
+	PasswordFile                                     string
+
+	Become, BecomeAskPass, BecomeAllowSameUser       bool
+	BecomeMethod, BecomeUser, BecomeExe, BecomeFlags string
+	BecomePassword, BecomePasswordFile               string
+	AgnosticBecomePrompt                             bool
+	// Sudo, Su and Doas hold the settings made for one method, which override the general ones.
+	Sudo, Su, Doas BecomeMethod
+
+	AskVaultPass, VaultIDMatch       bool
+	VaultPasswordFile, VaultIdentity string
+	VaultIdentities                  []string
+
+	Display Display
+
+	inert inert
+}
+
+// inert holds settings that tune Ansible's own machinery, and that playbooks are known to look up.
+type inert struct {
+	localTmp, python            string
+	modulePath                  []string
+	pipelining, keepRemoteFiles bool
+	debug, nativeJinja          bool
+}
+
+// BecomeMethod holds the settings of one become method. Each is empty unless it was set.
+type BecomeMethod struct{ User, Exe, Flags, Password string }
+
+// Display holds the settings that shape output.
+type Display struct {
+	// Callback names the format of standard output, and Callbacks any additions to it.
+	Callback  string
+	Callbacks []string
+	// ResultFormat is "json" or "yaml".
+	ResultFormat string
+	ResultIndent int
+	// Pretty is nil when the format decides.
+	Pretty *bool
+
+	SkippedHosts, OKHosts, FailedToStderr, VerboseToStderr  bool
+	CheckMarkers, CustomStats, HostStart, TaskPathOnFailure bool
+	Deprecations                                            bool
+	DiffContext                                             int
+	LogPath                                                 string
+	// Muted names the warnings that are switched off.
+	Muted []string
+
+	NoColor, ForceColor bool
+	Colors              Colors
+}
+
+// Colors names the colour of each kind of line, as Ansible spells colours.
+type Colors struct {
+	OK, Changed, Skip, Included, Unreachable, Error string
+	Warn, Deprecate, Verbose, Debug                 string
+	DiffAdd, DiffRemove, DiffLines                  string
+}
+
+// Default returns the settings that hold when nothing is configured.
+func Default() *Config {
+	c := &Config{}
+	for _, s := range c.settings() {
+		if s.fallback != "" {
+			// The defaults are constants that the tests parse.
+			_ = c.assign(s, source{text: s.fallback})
+		}
+	}
+	return c
+}
+
+// Method returns the settings made for one become method alone.
+func (c *Config) Method(name string) BecomeMethod {
+	switch name {
+	case "sudo":
+		return c.Sudo
+	case "su":
+		return c.Su
+	case "doas":
+		return c.Doas
+	}
+	return BecomeMethod{}
+}
+
+// Get returns a setting's value by the name that ansible-config gives it, as a playbook value.
+func (c *Config) Get(name string) (any, bool) {
+	if name == "CONFIG_FILE" {
+		return plain(&c.File), true
+	}
+	for _, s := range c.settings() {
+		if s.name != "" && s.name == name {
+			return plain(s.field), true
+		}
+	}
+	return nil, false
+}

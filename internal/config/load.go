@@ -1,0 +1,116 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"goplay/internal/diag"
+)
+
+// DefaultInventory is read when no inventory is named.
+const DefaultInventory = "/etc/ansible/hosts"
+
+// Load reads the process's environment and the first configuration file of: $ANSIBLE_CONFIG, ./ansible.cfg,
+// ~/.ansible.cfg and /etc/ansible/ansible.cfg.
+func Load() (*Config, error) {
+	c := &Config{}
+	c.File = c.findFile()
+	from := sources{}
+	if c.File != "" {
+		data, err := os.ReadFile(c.File)
+		if err != nil {
+			return nil, diag.Errorf(diag.Usage, diag.Pos{}, "cannot read the configuration file: %w", err)
+		}
+		if from.file, err = parseINI(c.File, string(data)); err != nil {
+			return nil, err
+		}
+	}
+	for _, s := range c.settings() {
+		found, ok := from.find(s.keys, s.env)
+		if !ok && s.fallback == "" {
+			continue
+		}
+		if !ok {
+			found = source{text: s.fallback}
+		}
+		if err := c.assign(s, found); err != nil {
+			return nil, err
+		}
+	}
+	if os.Getenv("NO_COLOR") != "" {
+		c.Display.NoColor = true
+	}
+	if err := from.checkRestrictions(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Config) findFile() string {
+	if named, ok := os.LookupEnv("ANSIBLE_CONFIG"); ok && named != "" {
+		named = resolvePath(named, "")
+		if info, err := os.Stat(named); err == nil && info.IsDir() {
+			named = filepath.Join(named, "ansible.cfg")
+		}
+		if readable(named) {
+			return named
+		}
+	}
+	if here := resolvePath("ansible.cfg", ""); readable(here) {
+		if info, err := os.Stat("."); err == nil && info.Mode()&0o002 == 0 {
+			return here
+		}
+		c.Warnings = append(c.Warnings, diag.Warning{
+			Msg:  fmt.Sprintf("ignoring %s, because anyone can write to its folder", here),
+			Hint: "run chmod o-w on the folder, or name the file in ANSIBLE_CONFIG",
+		})
+	}
+	for _, candidate := range []string{resolvePath("~/.ansible.cfg", ""), "/etc/ansible/ansible.cfg"} {
+		if readable(candidate) {
+			return candidate
+		}
+	}
+	return ""
+}
+
+func readable(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	file.Close()
+	return true
+}
+
+// source is a setting's text, and where it was found. Defaults have no name, and variables no position.
+type source struct {
+	text, name string
+	pos        diag.Pos
+}
+
+type sources struct{ file iniFile }
+
+// find returns the text that wins: the last variable that is set, or else the last key.
+func (s sources) find(keys, env string) (source, bool) {
+	for _, name := range slices.Backward(strings.Fields(env)) {
+		if text, ok := os.LookupEnv(name); ok {
+			return source{text: text, name: name}, true
+		}
+	}
+	for _, key := range slices.Backward(strings.Fields(keys)) {
+		section, name, qualified := strings.Cut(key, ".")
+		if !qualified {
+			section, name = "defaults", key
+		}
+		if keys, ok := s.file[section]; ok {
+			if found := cmp.Or(keys[name], s.file["DEFAULT"][name]); found != nil {
+				return *found, true
+			}
+		}
+	}
+	return source{}, false
+}

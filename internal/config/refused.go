@@ -1,0 +1,68 @@
+package config
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"goplay/internal/diag"
+	"goplay/internal/value"
+)
+
+// restriction is a setting that would change a run's meaning, and of which goplay has only some values.
+type restriction struct {
+	keys, env string
+	allows    func(text string) bool
+}
+
+func restrictions() []restriction {
+	return []restriction{
+		{"enable_task_debugger", "ANSIBLE_ENABLE_TASK_DEBUGGER", is(false)},
+		{"invalid_task_attribute_failed", "ANSIBLE_INVALID_TASK_ATTRIBUTE_FAILED", is(true)},
+		{"jinja2_extensions", "ANSIBLE_JINJA2_EXTENSIONS", within("jinja2.ext.do", "jinja2.ext.loopcontrols", "jinja2.ext.with_", "jinja2.ext.i18n")},
+		{"facts_modules", "ANSIBLE_FACTS_MODULES", within("smart", "setup", "ansible.builtin.setup", "ansible.legacy.setup")},
+		{"playbook_vars_root", "ANSIBLE_PLAYBOOK_VARS_ROOT", exactly("top")},
+		{"plugin_filters_cfg", "", exactly()},
+		{"precedence", "ANSIBLE_PRECEDENCE", exactly("all_inventory", "groups_inventory", "all_plugins_inventory", "all_plugins_play", "groups_plugins_inventory", "groups_plugins_play")},
+		{"vars_plugins_enabled", "ANSIBLE_VARS_ENABLED", func(text string) bool {
+			return exactly("host_group_vars")(text) || exactly("ansible.builtin.host_group_vars")(text)
+		}},
+		{"vars_host_group_vars.stage", "ANSIBLE_VARS_PLUGIN_STAGE", within("all", "task")},
+		{"yaml_valid_extensions inventory_plugin_yaml.yaml_valid_extensions", "ANSIBLE_YAML_FILENAME_EXT ANSIBLE_INVENTORY_PLUGIN_EXTS", exactly(".yml", ".yaml", ".json")},
+		{"null_representation", "ANSIBLE_NULL_REPRESENTATION", exactly()},
+		{"vault_encrypt_salt", "ANSIBLE_VAULT_ENCRYPT_SALT", exactly()},
+		{"ssh_connection.ssh_executable", "ANSIBLE_SSH_EXECUTABLE", func(text string) bool { return filepath.Base(text) == "ssh" }},
+		{"ssh_connection.pkcs11_provider", "ANSIBLE_PKCS11_PROVIDER", exactly()},
+		{"sudo_become_plugin.chdir", "ANSIBLE_SUDO_CHDIR", exactly()},
+	}
+}
+
+func is(want bool) func(string) bool {
+	return func(text string) bool {
+		got, _ := value.ParseBool(text)
+		return got == want
+	}
+}
+
+func exactly(want ...string) func(string) bool {
+	return func(text string) bool { return slices.Equal(splitList(text, ","), want) }
+}
+
+func within(allowed ...string) func(string) bool {
+	return func(text string) bool {
+		return !slices.ContainsFunc(splitList(text, ","), func(item string) bool { return !slices.Contains(allowed, item) })
+	}
+}
+
+func (s sources) checkRestrictions() error {
+	for _, r := range restrictions() {
+		if from, ok := s.find(r.keys, r.env); ok && !r.allows(from.text) {
+			hint := "remove the setting; goplay follows Ansible's default"
+			if strings.HasPrefix(from.name, "ANSIBLE_") {
+				hint = "unset the variable; goplay follows Ansible's default"
+			}
+			return diag.Errorf(diag.Unsupported, from.pos, "goplay does not support this value of the setting %s", from.name).WithHint(hint)
+		}
+	}
+	return nil
+}
