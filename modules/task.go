@@ -16,9 +16,11 @@ type Task struct {
 	Host transport.Host
 	// Name is the task's name, and HostName the inventory host that it runs for.
 	Name, HostName string
-	Pos            diag.Pos
-	Check, Diff    bool
-	Verbosity      int
+	// Action is the module's name as the task wrote it.
+	Action      string
+	Pos         diag.Pos
+	Check, Diff bool
+	Verbosity   int
 	// Async is the task's time limit under the async keyword. Poll is zero when it is not waited for.
 	Async, Poll time.Duration
 
@@ -26,6 +28,10 @@ type Task struct {
 	Templates Templates
 	State     State
 	Console   Console
+
+	// Locks is shared by the run's tasks. Without it, Lock does nothing.
+	Locks *Locks
+	held  []machinePath
 }
 
 // Files reads the controller's files.

@@ -1,0 +1,210 @@
+package value
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+)
+
+const maxJSONDepth = 500
+
+// ParseJSON reads one JSON document as plain values, keeping the order of keys.
+func ParseJSON(text string) (any, error) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	v, err := readJSON(decoder, 0)
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("the JSON document ends too early")
+	} else if err != nil {
+		return nil, err
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("extra data after the JSON document")
+	}
+	return v, nil
+}
+
+func readJSON(decoder *json.Decoder, depth int) (any, error) {
+	if depth > maxJSONDepth {
+		return nil, fmt.Errorf("JSON is nested more than %d deep", maxJSONDepth)
+	}
+	token, err := decoder.Token()
+	if err != nil {
+		return nil, err
+	}
+	if number, ok := token.(json.Number); ok {
+		return jsonNumber(string(number)), nil
+	}
+	opening, ok := token.(json.Delim)
+	if !ok {
+		return token, nil
+	}
+	items := []any{}
+	for decoder.More() {
+		item, err := readJSON(decoder, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	if _, err := decoder.Token(); err != nil {
+		return nil, err
+	}
+	if opening == '{' {
+		return NewMap(items...), nil
+	}
+	return items, nil
+}
+
+func jsonNumber(text string) any {
+	if n, err := strconv.Atoi(text); err == nil {
+		return n
+	}
+	if n, ok := new(big.Int).SetString(text, 10); ok {
+		return n
+	}
+	f, _ := strconv.ParseFloat(text, 64) // out of range gives an infinity, as in Python
+	return f
+}
+
+// JSONOptions are those of Python's json.dumps.
+type JSONOptions struct {
+	// Pretty puts each entry on a line of its own, indented by Indent for each level.
+	Pretty bool
+	Indent string
+	// ASCII escapes every other character.
+	SortKeys, ASCII bool
+	// Comma and Colon replace Python's usual separators.
+	Comma, Colon string
+}
+
+// JSON writes a plain value as Python's json.dumps does. Dates become ISO text, and what else JSON lacks, its str.
+func JSON(v any, options JSONOptions) string {
+	if options.Colon == "" {
+		options.Colon = ": "
+	}
+	if options.Comma == "" {
+		options.Comma = ", "
+		if options.Pretty {
+			options.Comma = ","
+		}
+	}
+	w := jsonWriter{JSONOptions: options}
+	w.value(v, 0)
+	return w.String()
+}
+
+type jsonWriter struct {
+	JSONOptions
+	strings.Builder
+}
+
+func (w *jsonWriter) value(v any, depth int) {
+	if text, ok := jsonLiteral(v); ok {
+		w.WriteString(text)
+		return
+	}
+	if items, ok := Items(v); ok {
+		w.container('[', ']', len(items), depth, func(i int) { w.value(items[i], depth+1) })
+		return
+	}
+	switch v := v.(type) {
+	case *Map:
+		w.object(v, depth)
+	case Marked:
+		w.value(v.Value, depth)
+	case DateTime:
+		w.text(v.ISO("T"))
+	case Bytes:
+		w.text(string(v))
+	default:
+		w.text(Str(v))
+	}
+}
+
+func jsonLiteral(v any) (string, bool) {
+	switch v := v.(type) {
+	case nil:
+		return "null", true
+	case bool:
+		return strconv.FormatBool(v), true
+	case int, *big.Int:
+		return Repr(v), true
+	case float64:
+		if math.IsNaN(v) {
+			return "NaN", true
+		}
+		return strings.Replace(floatText(v), "inf", "Infinity", 1), true
+	}
+	return "", false
+}
+
+func (w *jsonWriter) object(m *Map, depth int) {
+	keys := m.Keys()
+	if w.SortKeys {
+		slices.SortStableFunc(keys, func(a, b any) int {
+			if order, err := Compare(a, b); err == nil {
+				return order
+			}
+			return strings.Compare(Str(a), Str(b))
+		})
+	}
+	w.container('{', '}', len(keys), depth, func(i int) {
+		name, ok := jsonLiteral(keys[i])
+		if !ok {
+			name = Str(keys[i])
+		}
+		w.text(name)
+		w.WriteString(w.Colon)
+		w.value(m.Value(keys[i]), depth+1)
+	})
+}
+
+func (w *jsonWriter) container(opening, closing byte, size, depth int, item func(int)) {
+	w.WriteByte(opening)
+	for i := range size {
+		if i > 0 {
+			w.WriteString(w.Comma)
+		}
+		w.newline(depth + 1)
+		item(i)
+	}
+	if size > 0 {
+		w.newline(depth)
+	}
+	w.WriteByte(closing)
+}
+
+func (w *jsonWriter) newline(depth int) {
+	if w.Pretty {
+		w.WriteByte('\n')
+		for range depth {
+			w.WriteString(w.Indent)
+		}
+	}
+}
+
+func (w *jsonWriter) text(s string) {
+	const escaped, letters = "\"\\\n\r\t\b\f", `"\nrtbf`
+	w.WriteByte('"')
+	for _, r := range s {
+		if i := strings.IndexRune(escaped, r); i >= 0 {
+			w.WriteByte('\\')
+			w.WriteByte(letters[i])
+		} else if r < ' ' || w.ASCII && r > '~' {
+			for _, unit := range utf16.AppendRune(nil, r) {
+				fmt.Fprintf(w, `\u%04x`, unit)
+			}
+		} else {
+			w.WriteRune(r)
+		}
+	}
+	w.WriteByte('"')
+}

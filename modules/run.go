@@ -1,0 +1,137 @@
+package modules
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+
+	"goplay/internal/transport"
+	"goplay/internal/value"
+)
+
+// Outcome is how one use of a module ended.
+type Outcome struct {
+	Result
+	// Reasons say what differed, or what was found equal.
+	Reasons []string
+	// Secrets are the texts that were given for secret options.
+	Secrets []string
+	Err     error
+}
+
+// Run decodes the arguments, plans, and applies the plan as far as check mode allows.
+func Run(ctx context.Context, definition *Definition, args *value.Map, task *Task) Outcome {
+	return Observe(ctx, definition, args, task).Apply(ctx)
+}
+
+// Observed is a plan that has not been applied yet.
+type Observed struct {
+	task    *Task
+	plan    Plan
+	secrets []string
+	err     error
+}
+
+// Observe is the first half of Run, which changes nothing. Follow it with Apply or Discard.
+func Observe(ctx context.Context, definition *Definition, args *value.Map, task *Task) *Observed {
+	module := definition.New()
+	d := decoder{module: cmp.Or(task.Action, definition.Name), expandPath: func(path string) (string, error) {
+		return transport.ExpandPath(ctx, task.Host, path)
+	}}
+	observed := &Observed{task: task, err: d.fill(reflect.ValueOf(module).Elem(), args)}
+	observed.secrets = d.secrets
+	if validator, ok := module.(interface{ Validate() error }); ok && observed.err == nil {
+		observed.err = validator.Validate()
+	}
+	if observed.err == nil {
+		observed.plan, observed.err = module.Plan(ctx, task)
+	}
+	return observed
+}
+
+// Idle reports whether the module succeeded in finding nothing to do.
+func (o *Observed) Idle() bool { return o.err == nil && len(o.plan.Steps) == 0 }
+
+// Discard drops the plan, and releases the paths that it locked.
+func (o *Observed) Discard() { o.task.unlock() }
+
+// Apply is the second half of Run.
+func (o *Observed) Apply(ctx context.Context) Outcome {
+	defer o.task.unlock()
+	outcome := Outcome{Result: o.plan.Result, Secrets: o.secrets, Err: o.err}
+	if o.plan.Reason != "" {
+		outcome.Reasons = []string{o.plan.Reason}
+	}
+	if outcome.Err != nil {
+		return outcome
+	}
+	if o.task.Check && slices.ContainsFunc(o.plan.Steps, func(s Step) bool { return s.Effect == Unforeseeable }) {
+		outcome.Skipped, outcome.Reasons = true, []string{"check mode: the result cannot be known without acting"}
+		return outcome
+	}
+	for _, step := range o.plan.Steps {
+		if outcome.Err = o.applyStep(ctx, step, &outcome); outcome.Err != nil {
+			return outcome
+		}
+	}
+	if o.plan.Finish != nil && !o.task.Check {
+		outcome.Err = o.plan.Finish(ctx, &outcome.Result)
+	}
+	return outcome
+}
+
+func (o *Observed) applyStep(ctx context.Context, step Step, outcome *Outcome) error {
+	foretold := o.task.Check && step.Effect != Harmless
+	if step.Reason != "" {
+		outcome.Reasons = append(outcome.Reasons, step.Reason)
+	}
+	if !foretold && step.Apply != nil {
+		if err := step.Apply(ctx, &outcome.Result); err != nil {
+			return err
+		}
+	}
+	outcome.Diffs = append(outcome.Diffs, step.Diffs...)
+	if step.Effect == Changes || foretold && step.Effect == MayChange {
+		outcome.Changed = true
+	}
+	return nil
+}
+
+// Lock keeps other tasks of this run off the host's paths until this task has ended. Call it before observing
+// what the task may edit. To avoid deadlock, name all the paths in one call.
+func (t *Task) Lock(ctx context.Context, paths ...string) error {
+	if t.Locks == nil {
+		return nil
+	}
+	account, err := t.Host.Account(ctx)
+	if err != nil {
+		return err
+	}
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		key := lockKey(account, path)
+		if slices.Contains(t.held, key) {
+			continue
+		}
+		if err := t.Locks.acquire(ctx, key); err != nil {
+			return err
+		}
+		t.held = append(t.held, key)
+	}
+	return nil
+}
+
+func (t *Task) unlock() {
+	for _, key := range t.held {
+		t.Locks.release(key)
+	}
+	t.held = nil
+}
+
+// ErrFailed fails a task whose result fields already say why, without adding a msg.
+var ErrFailed = errors.New("the task failed")
+
+// ShortName returns the last part of a module's name.
+func ShortName(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
