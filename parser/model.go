@@ -1,0 +1,174 @@
+// Package parser reads playbooks, roles and task files into plays, blocks and tasks, each with its place.
+// It evaluates nothing: values stay as stored, and the few names that must be known early go through a Renderer.
+package parser
+
+import (
+	"goplay/internal/diag"
+	"goplay/internal/value"
+)
+
+// Playbook is a file of plays, with those of the playbooks that it imports.
+type Playbook struct {
+	Path  string
+	Plays []*Play
+}
+
+// Play is a list of tasks for some hosts. Its Context is what those tasks inherit.
+type Play struct {
+	Context
+	Pos diag.Pos
+	// Dir is the folder of the playbook that holds the play.
+	Dir         string
+	Name, Hosts *Setting
+	Variables   *value.Map
+	VarsFiles   []Setting
+	Prompts     []*value.Map
+
+	Serial, Order, Strategy, MaxFailPercentage, ForceHandlers *Setting
+	GatherFacts                                               *Setting
+	// Setup is the task that gathers facts.
+	Setup *Task
+	// Sections are pre_tasks, roles with tasks, and post_tasks. Handlers run after each.
+	Sections [3][]Node
+	Additions
+}
+
+// Additions are what loading roles adds to a play.
+type Additions struct {
+	// Handlers holds a list for each file that defines some, in the order in which they run.
+	Handlers [][]*Task
+	// Roles are the roles that were listed, imported or included, without their dependencies.
+	Roles []*Role
+}
+
+// Node is a *Task or a *Block.
+type Node interface{ isNode() }
+
+func (*Task) isNode()  {}
+func (*Block) isNode() {}
+
+// Block is a written block, an imported file, or the tasks of one use of a role.
+type Block struct {
+	Body, Rescue, Always []Node
+	// Role is set when the block is a role's tasks.
+	Role *Role
+}
+
+// The actions that the executor carries out itself.
+const (
+	Meta         = "meta"
+	IncludeTasks = "include_tasks"
+	IncludeRole  = "include_role"
+)
+
+// FreeForm is the key in Task.Args of what was written without a key.
+const FreeForm = "_raw_params"
+
+// Task is one call of a module. Its Context has the inherited keywords as well as its own.
+type Task struct {
+	Context
+	Pos  diag.Pos
+	Name *Setting
+	// Action is the module's name as written. It is a template only under the action keyword.
+	Action any
+	// Builtin is Meta, IncludeTasks, IncludeRole or empty.
+	Builtin string
+	Args    *value.Map
+	// MoreArgs is an args keyword that is a template. Args wins over it.
+	MoreArgs *Setting
+	Register string
+	Loop     *Loop
+	Listen   []Setting
+
+	ChangedWhen, FailedWhen, Until []Setting
+	Retries, Delay, Async, Poll    *Setting
+
+	// included is what the tasks that an include loads inherit.
+	included *Context
+}
+
+// Loop is loop or with_*, with its loop_control.
+type Loop struct {
+	Items Setting
+	// Lookup is the name after with_; it is empty for loop.
+	Lookup                                             string
+	Var, IndexVar, Label, Pause, Extended, ExtendedAll *Setting
+	BreakWhen                                          []Setting
+}
+
+// Setting is a keyword's stored value and its place.
+type Setting struct {
+	Value any
+	Pos   diag.Pos
+	// Outer is the inherited setting that this one hides. It applies if Value comes out as omit.
+	Outer *Setting
+}
+
+// Vars is one written set of variables.
+type Vars struct {
+	// Kind names the rung of the precedence ladder, such as "block vars".
+	Kind string
+	Map  *value.Map
+}
+
+// Context is what a task inherits from the play, roles, blocks and imports around it.
+// Every list has the outermost entry first.
+type Context struct {
+	Become, BecomeUser, BecomeMethod, BecomeExe, BecomeFlags *Setting
+	Connection, Port, RemoteUser                             *Setting
+	DelegateTo, DelegateFacts, RunOnce                       *Setting
+	CheckMode, Diff, NoLog, Notify, Throttle, Timeout        *Setting
+	AnyErrorsFatal, IgnoreErrors, IgnoreUnreachable          *Setting
+
+	When, Tags, Environment, ModuleDefaults []Setting
+	Collections                             []string
+	// Vars rank below set_fact, and Params, which come from includes, above it.
+	Vars, Params []Vars
+	// RoleChain ends with the task's own role, after the roles that depend on it or include it.
+	RoleChain []*Role
+	// Files ends with the file that holds the task, after those that import or include it.
+	Files []string
+	// Via is the places of the imports and includes that led here.
+	Via     []diag.Pos
+	Handler bool
+}
+
+// Role returns the role that the task belongs to, or nil.
+func (c *Context) Role() *Role {
+	if len(c.RoleChain) == 0 {
+		return nil
+	}
+	return c.RoleChain[len(c.RoleChain)-1]
+}
+
+// Role is one use of a role.
+type Role struct {
+	// Name is as banners show it: qualified for a role in a collection.
+	Name, Collection, Dir string
+	// Key is equal for uses that count as the same role when duplicates are left out.
+	Key             string
+	AllowDuplicates bool
+	// Public roles show their defaults and variables to the whole play.
+	Public bool
+	// Defaults and Variables come from the role's files; Given is the vars keyword of this use.
+	Defaults, Variables, Given, Params *value.Map
+	// Dependencies lists every role that this one needs, directly or not, in the order in which they run.
+	Dependencies []*Role
+}
+
+// Walk calls visit for every task below nodes, in written order, until it returns false.
+func Walk(nodes []Node, visit func(*Task) bool) bool {
+	for _, node := range nodes {
+		switch node := node.(type) {
+		case *Task:
+			if !visit(node) {
+				return false
+			}
+		case *Block:
+			if !Walk(node.Body, visit) || !Walk(node.Rescue, visit) || !Walk(node.Always, visit) {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,207 @@
+package parser
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"goplay/internal/diag"
+	"goplay/internal/value"
+)
+
+// Files reads YAML files as stored values.
+type Files interface {
+	Load(path string) (any, error)
+	LoadVars(path string) (*value.Map, error)
+	// FindVars lists the variables files that name stands for in dir.
+	FindVars(dir, name string) ([]string, error)
+}
+
+// Renderer resolves a stored value with the variables that are known without a host.
+type Renderer func(stored any, play *Play, at *Context) (any, error)
+
+// Modules tells the parser what it must know of a module's name.
+type Modules interface {
+	// Exists reports whether goplay or Ansible has a module of that name.
+	Exists(name string) bool
+	// Verbatim reports whether the module's free-form argument is a command line.
+	Verbatim(name string) bool
+	// Names lists the modules to suggest for a misspelt one.
+	Names() []string
+}
+
+// Options are the parser's surroundings.
+type Options struct {
+	Files   Files
+	Modules Modules
+	Render  Renderer
+	Warn    func(diag.Warning)
+	// RolesPath, CollectionsPath and LibraryPath are searched for roles, collections and users' own modules.
+	RolesPath, CollectionsPath, LibraryPath []string
+	// PrivateRoleVars keeps the variables of listed and imported roles to those roles.
+	PrivateRoleVars bool
+}
+
+// Parser reads playbooks, and what they include while they run. It is safe for concurrent use.
+type Parser struct {
+	options Options
+
+	mu    sync.Mutex
+	homes []string
+}
+
+// New returns a parser.
+func New(options Options) *Parser { return &Parser{options: options} }
+
+// Homes lists the folders of the playbooks and roles read so far. Each may hold modules and plugins of its own.
+func (p *Parser) Homes() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.homes)
+}
+
+func (p *Parser) addHome(dir string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !slices.Contains(p.homes, dir) {
+		p.homes = append(p.homes, dir)
+	}
+}
+
+// hasOwnModule reports whether a library folder holds a module of that name.
+func (p *Parser) hasOwnModule(name string) bool {
+	dirs := slices.Clone(p.options.LibraryPath)
+	for _, home := range p.Homes() {
+		dirs = append(dirs, filepath.Join(home, "library"), filepath.Join(home, "action_plugins"))
+	}
+	found := false
+	for _, dir := range dirs {
+		// A folder that cannot be read holds no module.
+		_ = filepath.WalkDir(dir+"/", func(path string, _ os.DirEntry, _ error) error {
+			base := filepath.Base(path)
+			found = found || strings.TrimSuffix(base, filepath.Ext(base)) == name
+			return nil
+		})
+	}
+	return found
+}
+
+// Limits on what one playbook or include may expand to. Imports that double at each level reach them quickly.
+const (
+	maxNesting = 500
+	maxTasks   = 1_000_000
+)
+
+// reading is one pass over a play or an include, with all that it imports.
+type reading struct {
+	*Parser
+	play  *Play
+	added *Additions
+	// open lists the imported files and roles that are being read, to catch cycles.
+	open  []string
+	count int
+}
+
+func (r *reading) enter(name string, pos diag.Pos) (leave func(), err error) {
+	if i := slices.Index(r.open, name); i >= 0 {
+		return nil, diag.Errorf(diag.General, pos, "a recursion loop was detected: %s", strings.Join(append(r.open[i:], name), " -> ")).
+			WithHint("imports and role dependencies are expanded before the run, so only include_tasks and include_role can recur")
+	}
+	if err := r.spend(pos); err != nil {
+		return nil, err
+	}
+	r.open = append(r.open, name)
+	return func() { r.open = r.open[:len(r.open)-1] }, nil
+}
+
+func (r *reading) spend(pos diag.Pos) error {
+	if r.count++; r.count > maxTasks {
+		return syntaxError(pos, "this expands to more than %d tasks", maxTasks)
+	}
+	return nil
+}
+
+// text renders a name that must be known before the run.
+func (r *reading) text(stored any, at *Context, pos diag.Pos) (string, error) {
+	if text, ok := stored.(string); ok {
+		return text, nil
+	}
+	v, err := r.options.Render(stored, r.play, at)
+	if diag.KindOf(err) == diag.Undefined {
+		return "", diag.At(pos, err).WithHint("this name is needed before the run, so it can use play, role and extra " +
+			"variables, but no facts or inventory variables; include_tasks and include_role can use those")
+	} else if err != nil {
+		return "", diag.At(pos, err)
+	}
+	return value.Str(v), nil
+}
+
+func (p *Parser) warn(name string, pos diag.Pos, format string, args ...any) {
+	p.options.Warn(diag.Warning{Name: name, Pos: pos, Msg: fmt.Sprintf(format, args...)})
+}
+
+func syntaxError(pos diag.Pos, format string, args ...any) *diag.Error {
+	return diag.Errorf(diag.Syntax, pos, format, args...)
+}
+
+// bare takes off the marks that a vaulted file or !unsafe put on a structure.
+func bare(v any) any {
+	inner, _ := value.Unmark(v)
+	return inner
+}
+
+// asList reads a keyword that takes one value or a list of them.
+func asList(v any) []any {
+	inner, marks := value.Unmark(v)
+	items, ok := inner.([]any)
+	switch {
+	case inner == nil:
+		return nil
+	case !ok:
+		return []any{v}
+	case marks == 0:
+		return items
+	}
+	marked := make([]any, len(items))
+	for i, item := range items {
+		marked[i] = value.Mark(item, marks)
+	}
+	return marked
+}
+
+// extend appends without touching the array that other contexts share.
+func extend[T any](list []T, more ...T) []T {
+	if len(more) == 0 {
+		return list
+	}
+	return append(slices.Clip(list), more...)
+}
+
+// builtinName strips the prefixes under which Ansible's own actions can be named.
+func builtinName(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// below places name in dir, unless it is absolute or starts at a home folder.
+func below(dir, name string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(name, "~/") {
+		return filepath.Join(home, name[2:])
+	}
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(dir, name)
+}

@@ -1,0 +1,89 @@
+package parser
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"goplay/internal/diag"
+)
+
+// findRole looks for a role in collections, then in Ansible's folders for roles, then takes its name as a path.
+func (r *reading) findRole(use roleUse, collections []string) (*Role, error) {
+	names := []string{use.name}
+	for _, collection := range collections {
+		names = append(names, collection+"."+use.name)
+	}
+	for _, name := range names {
+		if collection, dir := r.inCollection(name, r.play.Dir, "roles", ""); dir != "" {
+			return &Role{Name: name, Collection: collection, Dir: dir}, nil
+		}
+	}
+	name := strings.TrimPrefix(use.name, "ansible.legacy.")
+	searched := slices.Concat([]string{filepath.Join(r.play.Dir, "roles")}, r.options.RolesPath)
+	if use.near != "" && !slices.Contains(searched, use.near) {
+		searched = append(searched, use.near)
+	}
+	searched = append(searched, r.play.Dir)
+	for _, dir := range searched {
+		if path := below(dir, name); name != "" && isDir(path) {
+			return &Role{Name: name, Dir: path}, nil
+		}
+	}
+	if path, err := filepath.Abs(name); err == nil && name != "" && isDir(path) {
+		return &Role{Name: filepath.Base(path), Dir: path}, nil
+	}
+	return nil, diag.Errorf(diag.General, use.pos, "the role '%s' was not found in %s", use.name, strings.Join(searched, ":")).
+		WithHint(r.missingRoleHint(name, searched))
+}
+
+func (r *reading) missingRoleHint(name string, searched []string) string {
+	for _, file := range []string{"requirements.yml", "roles/requirements.yml", "collections/requirements.yml"} {
+		path := filepath.Join(r.play.Dir, file)
+		if data, err := os.ReadFile(path); err == nil && strings.Contains(string(data), collectionOf(name)) {
+			return "install it with: ansible-galaxy install -r " + path
+		}
+	}
+	switch dots := strings.Count(name, "."); {
+	case strings.Contains(name, "/"):
+	case dots == 1:
+		return "if it comes from Galaxy, install it with: ansible-galaxy role install " + name
+	case dots > 1:
+		return "install its collection with: ansible-galaxy collection install " + collectionOf(name)
+	}
+	var present []string
+	for _, dir := range searched {
+		entries, _ := os.ReadDir(dir) // a folder that cannot be read suggests nothing
+		for _, entry := range entries {
+			present = append(present, entry.Name())
+		}
+	}
+	return diag.DidYouMean(name, present)
+}
+
+// collectionOf returns the first two parts of a dotted name.
+func collectionOf(name string) string {
+	parts := strings.SplitN(name, ".", 3)
+	return strings.Join(parts[:min(2, len(parts))], ".")
+}
+
+// inCollection finds the role or playbook that a name such as acme.web.nginx stands for.
+func (p *Parser) inCollection(name, playbookDir, kind string, extensions ...string) (collection, path string) {
+	parts := strings.Split(name, ".")
+	if len(parts) < 3 || strings.Contains(name, "/") {
+		return "", ""
+	}
+	for _, root := range append([]string{filepath.Join(playbookDir, "collections")}, p.options.CollectionsPath...) {
+		if filepath.Base(root) != "ansible_collections" {
+			root = filepath.Join(root, "ansible_collections")
+		}
+		for _, extension := range extensions {
+			path := filepath.Join(root, parts[0], parts[1], kind, filepath.Join(parts[2:]...)+extension)
+			if _, err := os.Stat(path); err == nil {
+				return collectionOf(name), path
+			}
+		}
+	}
+	return "", ""
+}
