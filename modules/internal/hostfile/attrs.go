@@ -1,0 +1,143 @@
+// Package hostfile plans changes to a host's files: their content, attributes, backups and diffs.
+//
+// A module that keeps one text file calls Read, edits the content and calls Update. One that does more
+// collects its changes in a Batch, which applies them in one round trip.
+package hostfile
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"goplay/internal/event"
+	"goplay/internal/transport"
+	"goplay/internal/value"
+)
+
+// Attrs are the options that every module which makes files has. Embed them in its options.
+type Attrs struct {
+	Mode         any    `arg:"mode" doc:"Permissions: octal such as '0644', or symbolic such as u=rw,go=r."`
+	Owner        string `arg:"owner" doc:"Owning user, by name or number."`
+	Group        string `arg:"group" doc:"Owning group, by name or number."`
+	Flags        string `arg:"attributes" alias:"attr" doc:"Flags as chattr takes them, such as +i."`
+	SEUser       string `arg:"seuser" doc:"SELinux user, or _default. Has no effect where SELinux is off."`
+	SERole       string `arg:"serole" doc:"SELinux role, or _default."`
+	SEType       string `arg:"setype" doc:"SELinux type, or _default."`
+	SELevel      string `arg:"selevel" doc:"SELinux level, or _default."`
+	UnsafeWrites bool   `arg:"unsafe_writes" doc:"Write in place when the file cannot be replaced in one step."`
+}
+
+// WithMode returns the attributes with another mode; nil leaves the mode alone.
+func (a Attrs) WithMode(mode any) Attrs {
+	a.Mode = mode
+	return a
+}
+
+// Delta collects the attributes that differ, for --diff. A nil *Delta discards them.
+type Delta struct{ before, after *value.Map }
+
+// Set records one attribute's old and new values.
+func (d *Delta) Set(name string, before, after any) {
+	if d == nil {
+		return
+	}
+	if d.before == nil {
+		d.before, d.after = value.NewMap(), value.NewMap()
+	}
+	d.before.Set(name, before)
+	d.after.Set(name, after)
+}
+
+// Empty reports whether nothing was recorded.
+func (d *Delta) Empty() bool { return d.before == nil }
+
+// Diff returns what was recorded, with the same header on both sides.
+func (d *Delta) Diff(header string) event.Diff {
+	return event.Diff{Before: d.before, After: d.after, BeforeHeader: header, AfterHeader: header}
+}
+
+// Adjust plans giving an existing file its attributes. With follow, file describes what a link points to.
+func (b *Batch) Adjust(ctx context.Context, file transport.File, attrs Attrs, follow bool, delta *Delta) error {
+	wanted, reasons, err := b.compare(ctx, file, attrs, delta)
+	if err != nil {
+		return err
+	}
+	if len(reasons) > 0 {
+		b.Add(file.Path+": "+strings.Join(reasons, "; "), transport.SetAttrs{Path: file.Path, Attrs: wanted, Follow: follow})
+	}
+	return b.adjustExtended(ctx, file, attrs, delta)
+}
+
+// Fresh describes what creating path would make, before any attributes are set.
+func (b *Batch) Fresh(ctx context.Context, path string, kind fs.FileMode) (transport.File, error) {
+	account, err := b.task.Host.Account(ctx)
+	if err != nil {
+		return transport.File{}, err
+	}
+	mode := uint32(0o666)
+	if kind == fs.ModeDir {
+		mode = 0o777
+	}
+	// The group's name is a guess. It only words the report: a new file is always given the wanted group.
+	return transport.File{
+		Path: path, Type: kind, Mode: mode &^ uint32(account.Umask),
+		UID: account.UID, GID: account.GID, Owner: account.User, Group: account.User,
+	}, nil
+}
+
+// compare returns the owner, group and mode to set on file, and how they differ from what it has.
+func (b *Batch) compare(ctx context.Context, file transport.File, attrs Attrs, delta *Delta) (transport.Attrs, []string, error) {
+	var wanted transport.Attrs
+	var reasons []string
+	for _, id := range []struct {
+		kind         idKind
+		wanted, name string
+		number       int
+		set          *string
+	}{
+		{userID, attrs.Owner, file.Owner, file.UID, &wanted.Owner},
+		{groupID, attrs.Group, file.Group, file.GID, &wanted.Group},
+	} {
+		if !file.Exists {
+			*id.set = id.wanted
+		}
+		if id.wanted == "" || id.wanted == id.name {
+			continue
+		}
+		number, err := b.lookUp(ctx, id.kind, id.wanted, file.Exists)
+		if err != nil {
+			return wanted, nil, err
+		}
+		if number == id.number {
+			continue
+		}
+		*id.set = id.wanted
+		if id.name == "" {
+			id.name = strconv.Itoa(id.number)
+		}
+		reasons = append(reasons, fmt.Sprintf("%s %s, wanted %s", id.kind.option, id.name, id.wanted))
+		if number != unknownID {
+			delta.Set(id.kind.option, id.number, number)
+		}
+	}
+	if attrs.Mode == nil || attrs.Mode == "" || file.Type == fs.ModeSymlink {
+		return wanted, reasons, nil
+	}
+	account, err := b.task.Host.Account(ctx)
+	if err != nil {
+		return wanted, nil, err
+	}
+	mode, err := ResolveMode(attrs.Mode, file.Mode, file.Type == fs.ModeDir, account.Umask)
+	if err != nil {
+		return wanted, nil, err
+	}
+	// The mode is set even when equal, because a change of owner clears the setuid and setgid bits.
+	wanted.Mode = &mode
+	if mode != file.Mode {
+		reasons = append(reasons, fmt.Sprintf("mode %s, wanted %s", FormatMode(file.Mode), FormatMode(mode)))
+		delta.Set("mode", FormatMode(file.Mode), FormatMode(mode))
+	}
+	return wanted, reasons, nil
+}

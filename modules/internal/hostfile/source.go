@@ -1,0 +1,122 @@
+package hostfile
+
+import (
+	"bytes"
+	"crypto/md5"
+	"crypto/sha1"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"goplay/internal/transport"
+	"goplay/modules"
+)
+
+// Source is the content that a file should have.
+type Source struct {
+	// Name heads the new side of a diff.
+	Name string
+	Size int64
+	SHA1 string
+	// Open supplies the content, unless From names a file on the host that has it.
+	Open func() (io.ReadCloser, error)
+	From string
+	// Vaulted content is kept out of diffs.
+	Vaulted bool
+}
+
+// Bytes returns a source that is held in memory.
+func Bytes(name string, data []byte) Source {
+	sum := sha1.Sum(data)
+	return Source{Name: name, Size: int64(len(data)), SHA1: hex.EncodeToString(sum[:]), Open: func() (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(data)), nil
+	}}
+}
+
+// Remote returns a source that is on the host. The file must have been inspected with its sha1 checksum.
+func Remote(file transport.File) Source {
+	return Source{Name: file.Path, Size: file.Size, SHA1: file.Checksum, From: file.Path}
+}
+
+// Local returns a source that is streamed from a file on the controller.
+func Local(files modules.Files, path string, decrypt bool) (Source, error) {
+	var status unix.Stat_t
+	if err := unix.Stat(path, &status); err != nil {
+		return Source{}, &os.PathError{Op: "read", Path: path, Err: err}
+	}
+	if status.Mode&unix.S_IFMT != unix.S_IFREG {
+		return Source{}, fmt.Errorf("%s is not a regular file", path)
+	}
+	scan := sync.OnceValues(func() (Source, error) { return scanLocal(path) })
+	// A file changed just now could change again without its time moving on.
+	if changed := time.Unix(status.Ctim.Unix()); time.Since(changed) > 50*time.Millisecond {
+		cached, _ := scans.LoadOrStore(fileVersion{path, status.Ino, status.Size, changed.UnixNano()}, scan)
+		scan = cached.(func() (Source, error))
+	}
+	source, err := scan()
+	if err != nil || !source.Vaulted || !decrypt {
+		source.Vaulted = false
+		return source, err
+	}
+	data, err := files.Read(path)
+	source = Bytes(path, data)
+	source.Vaulted = true
+	return source, err
+}
+
+// scans lets all hosts share one reading of a local file.
+var scans sync.Map
+
+type fileVersion struct {
+	path          string
+	inode         uint64
+	size, changed int64
+}
+
+func scanLocal(path string) (Source, error) {
+	const vaultHeader = "$ANSIBLE_VAULT;"
+	source := Source{Name: path, Open: func() (io.ReadCloser, error) { return os.Open(path) }}
+	file, err := os.Open(path)
+	if err != nil {
+		return source, err
+	}
+	defer file.Close()
+	header := make([]byte, len(vaultHeader))
+	n, _ := file.ReadAt(header, 0)
+	source.Vaulted = string(header[:n]) == vaultHeader
+	source.SHA1, source.Size, err = digest(sha1.New(), file)
+	return source, err
+}
+
+var copyBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+
+func digest(h hash.Hash, r io.Reader) (sum string, size int64, err error) {
+	buffer := copyBuffers.Get().(*[256 << 10]byte)
+	defer copyBuffers.Put(buffer)
+	size, err = io.CopyBuffer(h, struct{ io.Reader }{r}, buffer[:])
+	return hex.EncodeToString(h.Sum(nil)), size, err
+}
+
+// MD5 returns the md5sum result field. It is nil for content so large that hashing it again would slow a copy.
+func (s Source) MD5() any {
+	const largest = 64 << 20
+	if s.Open == nil || s.Size > largest {
+		return nil
+	}
+	r, err := s.Open()
+	if err != nil {
+		return nil
+	}
+	defer r.Close()
+	sum, _, err := digest(md5.New(), r)
+	if err != nil {
+		return nil
+	}
+	return sum
+}

@@ -1,0 +1,162 @@
+package hostfile
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"goplay/internal/event"
+	"goplay/internal/shellwords"
+	"goplay/internal/transport"
+	"goplay/modules"
+)
+
+// Safeguards are the options that protect a file which is about to be replaced. Embed them in a module's options.
+type Safeguards struct {
+	Backup    bool   `arg:"backup" doc:"Keep the old file beside the new one, with the time in its name."`
+	Validator string `arg:"validate" doc:"Command that must accept the new file first; %s stands for its path."`
+}
+
+// Write plans replacing old, which need not exist, with source. A link that old was inspected through is
+// followed. The name of a backup is reported as backup_file, and returned.
+func (b *Batch) Write(ctx context.Context, old transport.File, source Source, attrs Attrs, guards Safeguards, delta *Delta) (string, error) {
+	write := transport.Write{Path: old.Path, Open: source.Open, Size: source.Size, From: source.From, Unsafe: attrs.UnsafeWrites}
+	var err error
+	if write.Validate, err = validateCommand(guards.Validator); err != nil {
+		return "", err
+	}
+	if guards.Backup && old.Exists {
+		write.Backup = BackupName(old.Path)
+		b.Report("backup_file", write.Backup)
+	}
+	if old.LinkTarget != "" && !old.IsLink() {
+		link, err := Inspect(ctx, b.task.Host, transport.Query{Path: old.Path, RealPath: true})
+		if err != nil {
+			return "", err
+		}
+		write.Path, old.Path = link.RealPath, link.RealPath
+	}
+	reason := "the content differs"
+	if !old.IsRegular() {
+		if reason = "the file is missing"; old.Exists {
+			reason = "not a regular file"
+		}
+		if old, err = b.Fresh(ctx, old.Path, 0); err != nil {
+			return "", err
+		}
+		b.created = append(b.created, Operand(old.Path))
+	}
+	wanted, reasons, err := b.compare(ctx, old, attrs, delta)
+	if err != nil {
+		return "", err
+	}
+	if !old.Exists {
+		reasons = nil
+	}
+	write.Attrs = wanted
+	b.Add(old.Path+": "+strings.Join(append([]string{reason}, reasons...), "; "), write)
+	// The new file starts without the old one's flags.
+	old.Exists = false
+	return write.Backup, b.adjustExtended(ctx, old, attrs, delta)
+}
+
+// BackupName returns a name for a copy of path, in the form that Ansible uses.
+func BackupName(path string) string {
+	// Ansible has the module's process id here. Many tasks share goplay's, even within a second.
+	return fmt.Sprintf("%s.%d.%s~", path, 1+rand.IntN(4_000_000), time.Now().Format("2006-01-02@15:04:05"))
+}
+
+func validateCommand(command string) ([]string, error) {
+	if command == "" {
+		return nil, nil
+	}
+	if !strings.Contains(command, "%s") {
+		return nil, fmt.Errorf("validate must contain %%s: %s", command)
+	}
+	argv, err := shellwords.Split(strings.ReplaceAll(command, "%%", "%"))
+	if err != nil {
+		return nil, fmt.Errorf("validate: %w", err)
+	}
+	return argv, nil
+}
+
+// ShowCopy adds the diff between old and source, unless either is binary or large.
+func (b *Batch) ShowCopy(ctx context.Context, old transport.File, source Source) error {
+	const largest = 104448
+	if !b.task.Diff || source.Open == nil {
+		return nil
+	}
+	diff := event.Diff{AfterHeader: source.Name}
+	var before, after []byte
+	if old.IsRegular() && old.Size <= largest {
+		file, err := Inspect(ctx, b.task.Host, transport.Query{Path: old.Path, Follow: true, Content: true})
+		if err != nil {
+			return err
+		}
+		before, diff.BeforeHeader = file.Content, old.Path
+	}
+	if source.Size <= largest {
+		r, err := source.Open()
+		if err != nil {
+			return err
+		}
+		defer r.Close()
+		if after, err = io.ReadAll(r); err != nil {
+			return err
+		}
+	}
+	skipped := ""
+	skip := func(applies bool, why string) {
+		if applies {
+			skipped += "diff skipped: " + why + "\n"
+		}
+	}
+	skip(bytes.IndexByte(before, 0) >= 0, "destination file appears to be binary")
+	skip(bytes.IndexByte(after, 0) >= 0, "source file appears to be binary")
+	skip(old.IsRegular() && old.Size > largest, fmt.Sprint("destination file size is greater than ", largest))
+	skip(source.Size > largest, fmt.Sprint("source file size is greater than ", largest))
+	skip(source.Vaulted, "source file is vaulted")
+	if diff.Before, diff.After = string(before), string(after); skipped != "" {
+		diff = event.Diff{Prepared: skipped}
+	}
+	b.Show(diff)
+	return nil
+}
+
+// Read locks a path and returns the file there with its content, following links. It may be missing.
+func Read(ctx context.Context, task *modules.Task, path string) (transport.File, error) {
+	if err := task.Lock(ctx, path); err != nil {
+		return transport.File{}, err
+	}
+	file, err := Inspect(ctx, task.Host, transport.Query{Path: path, Follow: true, Content: true})
+	switch {
+	case err != nil:
+	case file.IsDir():
+		err = Failf("Path %s is a directory !", path)
+	case file.Denied:
+		err = fmt.Errorf("cannot read %s: permission denied", path)
+	case file.Exists && !file.IsRegular():
+		err = fmt.Errorf("%s is not a regular file", path)
+	}
+	return file, err
+}
+
+// Update plans making a file that Read returned hold content, with attrs. It adds nothing if that is so already.
+func (b *Batch) Update(ctx context.Context, old transport.File, content []byte, attrs Attrs, guards Safeguards) error {
+	var delta Delta
+	var err error
+	if old.Exists && bytes.Equal(old.Content, content) {
+		err = b.Adjust(ctx, old, attrs, true, &delta)
+	} else {
+		b.Show(event.Diff{Before: string(old.Content), After: string(content), BeforeHeader: old.Path, AfterHeader: old.Path})
+		_, err = b.Write(ctx, old, Bytes(old.Path, content), attrs, guards, &delta)
+	}
+	if !delta.Empty() {
+		b.Show(delta.Diff(old.Path + " (file attributes)"))
+	}
+	return err
+}
