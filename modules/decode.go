@@ -24,6 +24,12 @@ type decoder struct {
 	secrets []string
 }
 
+// Decode fills the options struct that target points to, for a plugin other than a module. Paths stay as written.
+func Decode(plugin string, target any, args *value.Map) error {
+	d := decoder{module: plugin, expandPath: func(path string) (string, error) { return path, nil }}
+	return d.fill(reflect.ValueOf(target).Elem(), args)
+}
+
 func (d *decoder) fill(target reflect.Value, args *value.Map) error {
 	options := optionsOf(target.Type())
 	given, rest := map[string]any{}, value.NewMap()
@@ -31,7 +37,7 @@ func (d *decoder) fill(target reflect.Value, args *value.Map) error {
 		option := findOption(options, value.Str(key))
 		if option == nil {
 			rest.SetAt(key, v, args.PosOf(key))
-		} else if _, have := given[option.Name]; v != nil && (!have || key != option.Name) {
+		} else if _, have := given[option.Name]; (v != nil || option.Nullable) && (!have || key != option.Name) {
 			// As in Ansible, an alias wins over the option's own name.
 			given[option.Name] = v
 		}

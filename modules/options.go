@@ -13,7 +13,8 @@ import (
 //	State string `arg:"state" default:"present" choices:"present,absent" excludes:"other" requires:"path" doc:"…"`
 //
 // After the name, arg may list: required; path, which expands ~ and $VAR as the host's user sees them;
-// secret; rest, on a *value.Map that takes every undeclared option; and unsupported, which refuses the option
+// secret; nullable, on an any whose default does not replace null;
+// rest, on a *value.Map that takes every undeclared option; and unsupported, which refuses the option
 // by name unless it has its default.
 //
 // A field is a string, bool, int or float64, a pointer to one (nil when not given), a slice of any of these,
@@ -26,6 +27,7 @@ type Option struct {
 	Required, Path     bool
 	Secret, Rest       bool
 	Unsupported        bool
+	Nullable           bool
 	// Type is str, path, bool, int, float, list, dict or raw.
 	Type       string
 	SubOptions []Option
@@ -74,7 +76,7 @@ func readOption(field reflect.StructField) Option {
 		Name: name, Doc: field.Tag.Get("doc"), Default: field.Tag.Get("default"),
 		Aliases: list("alias"), Choices: list("choices"), Excludes: list("excludes"), Requires: list("requires"),
 		Required: flag("required"), Path: flag("path"), Secret: flag("secret"), Rest: flag("rest"),
-		Unsupported: flag("unsupported"), Type: typeName(field.Type), field: field.Index,
+		Unsupported: flag("unsupported"), Nullable: flag("nullable"), Type: typeName(field.Type), field: field.Index,
 	}
 	if option.Path && option.Type == "str" {
 		option.Type = "path"

@@ -3,9 +3,14 @@ package all
 
 import (
 	"goplay/modules"
+	"goplay/modules/commands"
+	"goplay/modules/control"
 )
 
 // Registry returns the native modules.
 func Registry() *modules.Registry {
-	return modules.NewRegistry()
+	return modules.NewRegistry(
+		commands.Definitions,
+		control.Definitions,
+	)
 }

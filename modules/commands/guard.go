@@ -1,0 +1,103 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"goplay/internal/pyglob"
+	"goplay/internal/transport"
+	"goplay/modules"
+)
+
+// verdict is what creates and removes say about running a command.
+type verdict struct {
+	needless bool
+	// pattern is the option that decided, state says whether it exists, and reason joins the two.
+	pattern, state, reason string
+}
+
+func newVerdict(pattern string, exists, needless bool) verdict {
+	state := "does not exist"
+	if exists {
+		state = "exists"
+	}
+	return verdict{needless, pattern, state, pattern + " " + state}
+}
+
+// observe checks chdir, creates and removes. A command that is sure to run checks its folder by starting.
+func (o *processOptions) observe(ctx context.Context, task *modules.Task) (verdict, error) {
+	var queries []transport.Query
+	if o.Chdir != "" && (task.Check || o.Creates != "" || o.Removes != "") {
+		queries = append(queries, transport.Query{Path: o.Chdir, Follow: true})
+	}
+	created, err := o.candidates(ctx, task.Host, o.Creates)
+	if err != nil {
+		return verdict{}, err
+	}
+	removed, err := o.candidates(ctx, task.Host, o.Removes)
+	if err != nil {
+		return verdict{}, err
+	}
+	var files []transport.File
+	if all := slices.Concat(queries, created, removed); len(all) > 0 {
+		if files, err = task.Host.Inspect(ctx, all...); err != nil {
+			return verdict{}, err
+		}
+	}
+	if len(queries) > 0 && !files[0].IsDir() {
+		return verdict{}, badFolder(o.Chdir)
+	}
+	files = files[len(queries):]
+	return decide(o.Creates, o.Removes, anyExists(files[:len(created)]), anyExists(files[len(created):])), nil
+}
+
+func decide(creates, removes string, created, removable bool) verdict {
+	switch {
+	case creates != "" && (created || removes == ""):
+		return newVerdict(creates, created, created)
+	case removes != "":
+		return newVerdict(removes, removable, !removable)
+	}
+	return verdict{reason: "a command without creates or removes always runs"}
+}
+
+func anyExists(files []transport.File) bool {
+	return slices.ContainsFunc(files, func(file transport.File) bool { return file.Exists })
+}
+
+// candidates returns a query for each path that pattern may match.
+func (o *processOptions) candidates(ctx context.Context, host transport.Host, pattern string) ([]transport.Query, error) {
+	if pattern == "" {
+		return nil, nil
+	}
+	inFolder := func(name string) string {
+		if o.Chdir == "" || path.IsAbs(name) {
+			return name
+		}
+		return strings.TrimSuffix(o.Chdir, "/") + "/" + name
+	}
+	paths, err := pyglob.Expand(pattern, func(dir string) ([]string, error) { return listFolder(ctx, host, inFolder(dir)) })
+	queries := make([]transport.Query, len(paths))
+	for i, name := range paths {
+		queries[i].Path = inFolder(name)
+	}
+	return queries, err
+}
+
+// listFolder returns the names in a folder, and none if it is missing or cannot be read.
+func listFolder(ctx context.Context, host transport.Host, dir string) ([]string, error) {
+	// The final slash follows a link to a folder.
+	files, err := host.Walk(ctx, transport.Walk{Root: strings.TrimSuffix(dir, "/") + "/", Depth: 1})
+	if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
+		return nil, nil
+	}
+	names := make([]string, len(files))
+	for i, file := range files {
+		names[i] = path.Base(file.Path)
+	}
+	return names, err
+}

@@ -1,0 +1,133 @@
+package commands
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"syscall"
+	"time"
+
+	"goplay/internal/diag"
+	"goplay/internal/shellwords"
+	"goplay/internal/transport"
+	"goplay/internal/value"
+	"goplay/modules"
+)
+
+// processOptions are the options that command and shell share.
+type processOptions struct {
+	Cmd             string   `arg:"cmd" alias:"_raw_params" excludes:"argv" doc:"Command line."`
+	Argv            []string `arg:"argv" doc:"The program and its arguments, as a list."`
+	Chdir           string   `arg:"chdir,path" doc:"Folder to run in."`
+	Creates         string   `arg:"creates,path" doc:"Do not run if a path matches this pattern."`
+	Removes         string   `arg:"removes,path" doc:"Run only if a path matches this pattern."`
+	Stdin           string   `arg:"stdin" doc:"Text for standard input."`
+	StdinAddNewline bool     `arg:"stdin_add_newline" default:"true" doc:"End stdin with a newline."`
+	StripEmptyEnds  bool     `arg:"strip_empty_ends" default:"true" doc:"Take the final newlines off stdout and stderr."`
+	Warn            *bool    `arg:"warn" doc:"Has no effect but a warning; ansible-core 2.14 removed it."`
+}
+
+func (o *processOptions) Validate() error {
+	if strings.TrimSpace(o.Cmd) == "" && len(o.Argv) == 0 {
+		return errors.New("no command given")
+	}
+	return nil
+}
+
+// plan decides whether to run argv. The result's cmd field is shown.
+func (o *processOptions) plan(ctx context.Context, task *modules.Task, argv []string, shown any) (plan modules.Plan, err error) {
+	result := &plan.Result
+	result.Set("stdout", "", "stderr", "", "rc", nil, "cmd", shown, "start", nil, "end", nil, "delta", nil, "msg", "")
+	if o.Warn != nil {
+		result.Warnings = []string{"ansible-core no longer accepts the option warn of command and shell; remove it."}
+	}
+	verdict, err := o.observe(ctx, task)
+	if err != nil {
+		return plan, err
+	}
+	result.Set("rc", 0)
+	step := modules.Step{Effect: modules.MayChange, Reason: verdict.reason}
+	switch {
+	case verdict.needless:
+		verb := "Did"
+		if task.Check {
+			verb = "Would"
+		}
+		result.Set("stdout", "skipped, since "+verdict.reason,
+			"msg", fmt.Sprintf("%s not run command since '%s' %s", verb, verdict.pattern, verdict.state))
+		plan.Reason = verdict.reason
+		if task.Async == 0 || task.Check {
+			return plan, nil
+		}
+		step.Apply = func(ctx context.Context, result *modules.Result) error { return recordJob(ctx, task, result) }
+		step.Effect = modules.Silent
+	case task.Check:
+		result.Set("msg", "Command would have run if not in check mode")
+		if o.Creates == "" && o.Removes == "" {
+			step.Effect = modules.Unforeseeable
+		}
+	case task.Async > 0:
+		step.Apply = func(ctx context.Context, result *modules.Result) error {
+			return startJob(ctx, task, o.process(argv), o.StripEmptyEnds, result)
+		}
+	default:
+		step.Apply = func(ctx context.Context, result *modules.Result) error { return o.run(ctx, task.Host, argv, result) }
+	}
+	plan.Steps = []modules.Step{step}
+	return plan, nil
+}
+
+func (o *processOptions) process(argv []string) transport.Command {
+	process := transport.Command{Argv: argv, Dir: o.Chdir}
+	if input := o.Stdin; input != "" {
+		if o.StdinAddNewline {
+			input += "\n"
+		}
+		process.Stdin = strings.NewReader(input)
+	}
+	return process
+}
+
+func (o *processOptions) run(ctx context.Context, host transport.Host, argv []string, result *modules.Result) error {
+	start := time.Now()
+	output, err := host.Run(ctx, o.process(argv))
+	if err != nil {
+		return notStarted(result, argv, o.Chdir, err)
+	}
+	return reportTimed(result, output, o.StripEmptyEnds, start, time.Now())
+}
+
+func reportTimed(result *modules.Result, output transport.Output, strip bool, start, end time.Time) error {
+	const layout = "2006-01-02 15:04:05.000000"
+	if strip {
+		output.Stdout, output.Stderr = bytes.TrimRight(output.Stdout, "\r\n"), bytes.TrimRight(output.Stderr, "\r\n")
+	}
+	result.Set("start", start.Format(layout), "end", end.Format(layout), "delta", value.Str(end.Sub(start)))
+	return report(result, output)
+}
+
+// notStarted reports a failure of Host.Run as Ansible does, whose rc is then the system's error number.
+func notStarted(result *modules.Result, argv []string, dir string, err error) error {
+	var pathErr *fs.PathError
+	if diag.KindOf(err) == diag.Unreachable || !errors.As(err, &pathErr) {
+		result.Fields = nil
+		return err
+	}
+	if dir != "" && (pathErr.Op == "chdir" || pathErr.Path == dir) {
+		result.Set("rc", nil)
+		return badFolder(dir)
+	}
+	number := syscall.ENOENT
+	if !errors.As(err, &number) && errors.Is(err, fs.ErrPermission) {
+		number = syscall.EACCES
+	}
+	result.Fields = value.NewMap("rc", int(number), "stdout", "", "stderr", "", "cmd", shellwords.Join(argv))
+	return &diag.Error{Msg: "Error executing command.", Hint: fmt.Sprintf("%s: %v", argv[0], number), Cause: err}
+}
+
+func badFolder(dir string) error {
+	return &diag.Error{Msg: "Unable to change directory before execution.", Hint: dir + " is not a folder that this user can enter"}
+}
