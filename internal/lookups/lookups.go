@@ -27,6 +27,8 @@ type Env interface {
 	Read(path string) ([]byte, error)
 	// RenderFile renders a template file with the task's variables and extra.
 	RenderFile(path string, syntax jinja.Syntax, extra *value.Map) (string, error)
+	// Evaluate evaluates a Jinja expression, written without braces, with the task's variables and extra.
+	Evaluate(expression string, extra *value.Map) (any, error)
 	// Hosts returns the names of the inventory's hosts that match a pattern.
 	Hosts(pattern string) ([]string, error)
 	// Setting returns a configuration value by Ansible's name for it, such as DEFAULT_FORKS.
@@ -37,36 +39,92 @@ type Env interface {
 	Warn(diag.Warning)
 }
 
-// call is one use of a lookup.
-type call struct {
-	env     Env
-	terms   []any
-	options *value.Map
+// plugin is one lookup.
+type plugin struct {
+	run func(ctx context.Context, c call) ([]any, error)
+	// pure says that the result holds no text from outside the playbook's own values.
+	pure bool
+	// collection is where the lookup lives, when not in ansible.builtin.
+	collection string
 }
 
-type lookup func(ctx context.Context, c call) ([]any, error)
+const communityGeneral = "community.general"
 
-var registry = map[string]lookup{}
+var registry = map[string]plugin{
+	"config":              {run: configSettings},
+	"csvfile":             {run: csvFile},
+	"dict":                {run: dictItems, pure: true},
+	"env":                 {run: environment},
+	"file":                {run: fileText},
+	"fileglob":            {run: fileGlob},
+	"first_found":         {run: firstFound},
+	"indexed_items":       {run: indexedItems, pure: true},
+	"ini":                 {run: iniValues},
+	"inventory_hostnames": {run: inventoryHostnames},
+	"items":               {run: items, pure: true},
+	"lines":               {run: commandLines},
+	"list":                {run: list, pure: true},
+	"nested":              {run: nested, pure: true},
+	"password":            {run: password},
+	"pipe":                {run: commandOutput},
+	"random_choice":       {run: randomChoice, pure: true},
+	"sequence":            {run: sequence, pure: true},
+	"subelements":         {run: subelements, pure: true},
+	"template":            {run: template},
+	"together":            {run: together, pure: true},
+	"unvault":             {run: unvault},
+	"varnames":            {run: variableNames},
+	"vars":                {run: variables, pure: true},
 
-func find(name string) (lookup, bool) {
-	name = strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
-	found, ok := registry[name]
-	return found, ok
+	"cartesian":          {run: cartesian, pure: true, collection: communityGeneral},
+	"collection_version": {run: collectionVersion, collection: communityGeneral},
+	"dependent":          {run: dependent, pure: true, collection: communityGeneral},
+	"filetree":           {run: fileTree, collection: communityGeneral},
+	"flattened":          {run: flattened, pure: true, collection: communityGeneral},
+	"merge_variables":    {run: mergeVariables, pure: true, collection: communityGeneral},
+	"random_string":      {run: randomString, collection: communityGeneral},
+}
+
+func find(name string) (plugin, bool) {
+	dot := strings.LastIndexByte(name, '.')
+	found, ok := registry[name[dot+1:]]
+	if dot < 0 {
+		return found, ok
+	}
+	return found, ok && slices.Contains([]string{"ansible.builtin", "ansible.legacy", found.collection}, name[:dot])
 }
 
 // Run runs the lookup with a short or fully qualified name. Terms and results are plain values.
+// The options wantlist and errors are the caller's business.
 func Run(ctx context.Context, env Env, name string, terms []any, options *value.Map) ([]any, error) {
 	found, ok := find(name)
 	if !ok {
-		return nil, diag.Errorf(diag.Unsupported, diag.Pos{}, "the lookup plugin %q was not found", name)
+		return nil, diag.Errorf(diag.Unsupported, diag.Pos{}, "the lookup plugin %q was not found", name).
+			WithHint(diag.DidYouMean(name, Names()))
 	}
-	return found(ctx, call{env, terms, options})
+	results, err := found.run(ctx, call{name, env, terms, options})
+	if err != nil && diag.KindOf(err) != diag.Undefined {
+		failure := diag.At(diag.Pos{}, err)
+		failure.Msg = "The lookup plugin '" + name + "' failed: " + failure.Msg
+		return nil, failure
+	}
+	if results == nil && err == nil {
+		results = []any{}
+	}
+	return results, err
 }
 
 // Known reports whether Run has a lookup of that name.
 func Known(name string) bool {
 	_, ok := find(name)
 	return ok
+}
+
+// Pure reports whether a lookup only rearranges its terms, or variables that it reads through Env.
+// The others bring text from outside, which is untrusted, or have effects.
+func Pure(name string) bool {
+	found, ok := find(name)
+	return ok && found.pure
 }
 
 // Names returns the short names of all lookups, sorted.
