@@ -87,6 +87,20 @@ func (r *Rand) Below(n int) int {
 	}
 }
 
+// BelowBig is Below for a number of any size.
+func (r *Rand) BelowBig(n *big.Int) *big.Int {
+	for size := n.BitLen(); ; {
+		drawn := new(big.Int)
+		for done := 0; done < size; done += 32 {
+			word := new(big.Int).SetUint64(r.bits(min(size-done, 32)))
+			drawn.Or(drawn, word.Lsh(word, uint(done)))
+		}
+		if drawn.Cmp(n) < 0 {
+			return drawn
+		}
+	}
+}
+
 func (r *Rand) bits(size int) uint64 {
 	if size <= 32 {
 		return uint64(r.word() >> (32 - size))

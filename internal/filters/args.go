@@ -1,0 +1,279 @@
+package filters
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"goplay/internal/diag"
+	"goplay/internal/value"
+	"goplay/jinja"
+)
+
+// signature lists the parameters of a filter or test, after its input.
+type signature struct {
+	names                []string
+	required, positional int
+	takesRest, takesAny  bool
+}
+
+// define binds a call's arguments as Python does and runs body. In parameters, "name?" is optional,
+// "*" takes further positional arguments, "/" takes none, both make later names keywords only,
+// and "**" takes any keyword.
+func define[T any](parameters string, body func(*args) (T, error)) jinja.Func {
+	s := parseSignature(parameters)
+	return func(call *jinja.Call) (any, error) {
+		a := &args{Call: call, signature: s}
+		if err := a.check(); err != nil {
+			return nil, err
+		}
+		result, err := body(a)
+		if err := cmp.Or(a.err, err); err != nil {
+			return nil, err
+		}
+		return result, nil
+	}
+}
+
+// ofText defines a filter or test that takes text alone and cannot fail.
+func ofText[T any](body func(string) T) jinja.Func {
+	return define("", func(a *args) (T, error) { return body(a.inputText()), nil })
+}
+
+func parseSignature(parameters string) *signature {
+	s, keywordsOnly := &signature{}, false
+	for word := range strings.FieldsSeq(parameters) {
+		switch word {
+		case "*", "/":
+			s.takesRest, keywordsOnly = word == "*", true
+		case "**":
+			s.takesAny = true
+		default:
+			name, optional := strings.CutSuffix(word, "?")
+			s.names = append(s.names, name)
+			if !optional {
+				s.required++
+			}
+			if !keywordsOnly {
+				s.positional++
+			}
+		}
+	}
+	return s
+}
+
+// args is a call with its signature. A reader that meets the wrong type returns a zero value and keeps
+// the error, which then replaces the call's result.
+type args struct {
+	*jinja.Call
+	*signature
+	err error
+}
+
+func (a *args) check() error {
+	if len(a.Args) > a.positional && !a.takesRest {
+		return fmt.Errorf("takes at most %d positional arguments, but got %d", a.positional, len(a.Args))
+	}
+	for key := range a.Kwargs.All() {
+		name := value.Str(key)
+		switch i := slices.Index(a.names, name); {
+		case i < 0 && !a.takesAny:
+			return diag.Errorf(diag.General, diag.Pos{}, "got an unexpected argument '%s'", name).
+				WithHint(diag.DidYouMean(name, a.names))
+		case i >= 0 && i < min(len(a.Args), a.positional):
+			return fmt.Errorf("got two values for the argument '%s'", name)
+		}
+	}
+	for _, name := range a.names[:a.required] {
+		if _, given := a.lookup(name); !given {
+			return fmt.Errorf("needs the argument '%s'", name)
+		}
+	}
+	return nil
+}
+
+func (a *args) lookup(name string) (any, bool) {
+	if i := slices.Index(a.names, name); i >= 0 && i < min(len(a.Args), a.positional) {
+		return a.Args[i], true
+	}
+	return a.Kwargs.Get(name)
+}
+
+// get returns an argument, or nil.
+func (a *args) get(name string) any { return a.getOr(name, nil) }
+
+func (a *args) getOr(name string, fallback any) any {
+	if v, given := a.lookup(name); given {
+		return v
+	}
+	return fallback
+}
+
+// rest returns the positional arguments that have no name.
+func (a *args) rest() []any { return a.Args[min(len(a.Args), a.positional):] }
+
+// operands returns the input followed by the rest.
+func (a *args) operands() []any { return append([]any{a.Input}, a.rest()...) }
+
+func (a *args) flag(name string, fallback bool) bool { return value.Truth(a.getOr(name, fallback)) }
+
+// text reads an argument that is text. None counts as not given.
+func (a *args) text(name, fallback string) string {
+	if v := a.get(name); v != nil {
+		return a.asText(name, v)
+	}
+	return fallback
+}
+
+// integer reads an argument that is a whole number. None counts as not given.
+func (a *args) integer(name string, fallback int) int {
+	switch v := a.get(name).(type) {
+	case nil:
+		return fallback
+	case int:
+		return v
+	case bool:
+		return boolToInt(v)
+	default:
+		a.wrongType(name, "a whole number", v)
+		return fallback
+	}
+}
+
+// choice reads an argument that is one of a few words, the first by default.
+func (a *args) choice(name string, choices ...string) string {
+	word := a.text(name, choices[0])
+	if !slices.Contains(choices, word) {
+		a.keep(fmt.Errorf("%s must be one of %s, not '%s'", name, strings.Join(choices, ", "), word))
+		return choices[0]
+	}
+	return word
+}
+
+const theInput = "the input"
+
+func (a *args) inputText() string     { return a.asText(theInput, a.Input) }
+func (a *args) inputItems() []any     { return a.asItems(theInput, a.Input) }
+func (a *args) inputList() []any      { return a.asList(theInput, a.Input) }
+func (a *args) inputDict() *value.Map { return a.asDict(theInput, a.Input) }
+
+func (a *args) asText(what string, v any) string {
+	switch v := v.(type) {
+	case string:
+		return v
+	case value.Bytes:
+		return string(v)
+	}
+	a.wrongType(what, "text", v)
+	return ""
+}
+
+func (a *args) asTexts(what string, v any) []string {
+	var texts []string
+	for _, item := range a.asList(what, v) {
+		texts = append(texts, a.asText("each item of "+what, item))
+	}
+	return texts
+}
+
+func (a *args) asDict(what string, v any) *value.Map {
+	m, ok := v.(*value.Map)
+	if !ok {
+		a.wrongType(what, "a dict", v)
+	}
+	return m
+}
+
+func (a *args) asList(what string, v any) []any {
+	items, ok := value.Items(v)
+	if !ok {
+		a.wrongType(what, "a list", v)
+	}
+	return items
+}
+
+// asItems returns what a for loop would go through: items, keys or characters.
+func (a *args) asItems(what string, v any) []any {
+	switch v := v.(type) {
+	case *value.Map:
+		return v.Keys()
+	case string:
+		return value.List(strings.Split(v, ""))
+	}
+	return a.asList(what, v)
+}
+
+func (a *args) asFloat(what string, v any) float64 {
+	f, ok := toFloat(v)
+	if !ok {
+		a.wrongType(what, "a number", v)
+	}
+	return f
+}
+
+func (a *args) wrongType(what, want string, v any) {
+	a.keep(fmt.Errorf("%s must be %s, not %s", what, want, value.TypeName(v)))
+}
+
+func (a *args) keep(err error) { a.err = cmp.Or(a.err, err) }
+
+func toFloat(v any) (float64, bool) {
+	if n, ok := toBig(v); ok {
+		f, _ := n.Float64()
+		return f, true
+	}
+	f, ok := v.(float64)
+	return f, ok
+}
+
+// parseFloat is Python's float(v), which also reads text.
+func parseFloat(v any) (float64, bool) {
+	if text, ok := v.(string); ok {
+		f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		return f, err == nil
+	}
+	return toFloat(v)
+}
+
+// toBig returns a whole number, which the caller must not change.
+func toBig(v any) (*big.Int, bool) {
+	switch v := v.(type) {
+	case bool:
+		return toBig(boolToInt(v))
+	case int:
+		return big.NewInt(int64(v)), true
+	case *big.Int:
+		return v, true
+	}
+	return nil, false
+}
+
+func boolToInt(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// textOf is Ansible's to_text: str(v), except that bytes are decoded.
+func textOf(v any) string {
+	if raw, ok := v.(value.Bytes); ok {
+		return string(raw)
+	}
+	return value.Str(v)
+}
+
+// orNone returns nil for empty text.
+func orNone(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
+func unsupported(format string, args ...any) *diag.Error {
+	return diag.Errorf(diag.Unsupported, diag.Pos{}, format, args...)
+}

@@ -1,0 +1,66 @@
+package filters
+
+import (
+	"cmp"
+	"io"
+	"os"
+
+	"goplay/internal/crypt"
+	"goplay/internal/vault"
+)
+
+func secretFilters() table {
+	return table{
+		"password_hash": define("hashtype? salt? salt_size? rounds? ident?", passwordHash),
+		"vault":         define("secret salt? vault_id? wrap_object?", encrypt),
+		"unvault":       define("secret vault_id?", decrypt),
+	}
+}
+
+func secretTests() table {
+	return table{"vaulted_file": define("", isVaultedFile)}
+}
+
+var passlibNames = map[string]string{
+	"md5": "md5_crypt", "blowfish": "bcrypt", "sha256": "sha256_crypt", "sha512": "sha512_crypt",
+}
+
+func passwordHash(a *args) (string, error) {
+	password, scheme := a.inputText(), a.text("hashtype", "sha512")
+	options := crypt.Options{SaltSize: a.integer("salt_size", 0), Rounds: a.integer("rounds", 0), Ident: a.text("ident", "")}
+	if a.flag("salt", false) {
+		options.Salt = textOf(a.get("salt"))
+	}
+	return crypt.Hash(cmp.Or(passlibNames[scheme], scheme), password, options)
+}
+
+func encrypt(a *args) (string, error) {
+	if a.flag("wrap_object", false) {
+		return "", unsupported("wrap_object is not supported").WithHint("write !vault before the filter's text instead")
+	}
+	var salt []byte
+	if given := a.get("salt"); given != nil {
+		salt = []byte(textOf(given))
+	}
+	return vault.Encrypt([]byte(a.inputText()), a.asText("secret", a.get("secret")), a.text("vault_id", "filter_default"), salt)
+}
+
+func decrypt(a *args) (string, error) {
+	data, password := []byte(a.inputText()), a.asText("secret", a.get("secret"))
+	if !vault.IsEncrypted(data) {
+		return string(data), nil
+	}
+	plaintext, err := vault.Decrypt(data, password)
+	return string(plaintext), err
+}
+
+func isVaultedFile(a *args) (bool, error) {
+	file, err := os.Open(a.inputText())
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	const headerSize = 64
+	header, err := io.ReadAll(io.LimitReader(file, headerSize))
+	return vault.IsEncrypted(header), err
+}
