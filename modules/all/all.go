@@ -5,6 +5,7 @@ import (
 	"goplay/modules"
 	"goplay/modules/commands"
 	"goplay/modules/control"
+	"goplay/modules/files"
 )
 
 // Registry returns the native modules.
@@ -12,5 +13,6 @@ func Registry() *modules.Registry {
 	return modules.NewRegistry(
 		commands.Definitions,
 		control.Definitions,
+		files.Definitions,
 	)
 }

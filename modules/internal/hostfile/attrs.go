@@ -58,14 +58,18 @@ func (d *Delta) Diff(header string) event.Diff {
 	return event.Diff{Before: d.before, After: d.after, BeforeHeader: header, AfterHeader: header}
 }
 
-// Adjust plans giving an existing file its attributes. With follow, file describes what a link points to.
+// Adjust plans giving a file its attributes: one that exists, or a Fresh one that the batch makes first.
+// With follow, file describes what a link points to.
 func (b *Batch) Adjust(ctx context.Context, file transport.File, attrs Attrs, follow bool, delta *Delta) error {
 	wanted, reasons, err := b.compare(ctx, file, attrs, delta)
 	if err != nil {
 		return err
 	}
+	change := transport.SetAttrs{Path: file.Path, Attrs: wanted, Follow: follow}
 	if len(reasons) > 0 {
-		b.Add(file.Path+": "+strings.Join(reasons, "; "), transport.SetAttrs{Path: file.Path, Attrs: wanted, Follow: follow})
+		b.Add(file.Path+": "+strings.Join(reasons, "; "), change)
+	} else if !file.Exists && wanted.Group != "" {
+		b.changes = append(b.changes, change)
 	}
 	return b.adjustExtended(ctx, file, attrs, delta)
 }
@@ -140,4 +144,21 @@ func (b *Batch) compare(ctx context.Context, file transport.File, attrs Attrs, d
 		delta.Set("mode", FormatMode(file.Mode), FormatMode(mode))
 	}
 	return wanted, reasons, nil
+}
+
+// Symlink plans making old, which is no folder and need not exist, a link to target. The link itself gets attrs.
+func (b *Batch) Symlink(ctx context.Context, old transport.File, target string, attrs Attrs, delta *Delta) error {
+	if old.IsLink() && old.LinkTarget == target {
+		return b.Adjust(ctx, old, attrs, false, delta)
+	}
+	reason := fmt.Sprintf("%s: %s, wanted a link to %s", old.Path, State(old), target)
+	if old.IsLink() {
+		reason = fmt.Sprintf("%s: points to %s, wanted %s", old.Path, old.LinkTarget, target)
+	}
+	b.Add(reason, transport.Link{Path: old.Path, Target: target})
+	fresh, err := b.Fresh(ctx, old.Path, fs.ModeSymlink)
+	if err != nil {
+		return err
+	}
+	return b.Adjust(ctx, fresh, attrs, false, delta)
 }

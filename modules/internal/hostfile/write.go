@@ -2,10 +2,12 @@ package hostfile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"time"
 
@@ -40,7 +42,7 @@ func (b *Batch) Write(ctx context.Context, old transport.File, source Source, at
 		}
 		write.Path, old.Path = link.RealPath, link.RealPath
 	}
-	reason := "the content differs"
+	reason, replacesLink := "the content differs", old.IsLink()
 	if !old.IsRegular() {
 		if reason = "the file is missing"; old.Exists {
 			reason = "not a regular file"
@@ -56,6 +58,11 @@ func (b *Batch) Write(ctx context.Context, old transport.File, source Source, at
 	}
 	if !old.Exists {
 		reasons = nil
+	}
+	if replacesLink {
+		// The new file owes nothing to what the link pointed to.
+		wanted.Owner, wanted.Group = cmp.Or(wanted.Owner, strconv.Itoa(old.UID)), cmp.Or(wanted.Group, strconv.Itoa(old.GID))
+		wanted.Mode = cmp.Or(wanted.Mode, &old.Mode)
 	}
 	write.Attrs = wanted
 	b.Add(old.Path+": "+strings.Join(append([]string{reason}, reasons...), "; "), write)
@@ -147,16 +154,32 @@ func Read(ctx context.Context, task *modules.Task, path string) (transport.File,
 
 // Update plans making a file that Read returned hold content, with attrs. It adds nothing if that is so already.
 func (b *Batch) Update(ctx context.Context, old transport.File, content []byte, attrs Attrs, guards Safeguards) error {
+	if !old.Exists || !bytes.Equal(old.Content, content) {
+		b.Show(event.Diff{Before: string(old.Content), After: string(content), BeforeHeader: old.Path, AfterHeader: old.Path})
+	}
+	_, err := b.Store(ctx, old, content, attrs, guards)
+	return err
+}
+
+// Stored says what Store planned.
+type Stored struct {
+	// Backup names the copy of the old file, if one is made.
+	Backup       string
+	AttrsChanged bool
+}
+
+// Store is Update for a module that shows the content's diff itself.
+func (b *Batch) Store(ctx context.Context, old transport.File, content []byte, attrs Attrs, guards Safeguards) (Stored, error) {
+	var stored Stored
 	var delta Delta
 	var err error
 	if old.Exists && bytes.Equal(old.Content, content) {
 		err = b.Adjust(ctx, old, attrs, true, &delta)
 	} else {
-		b.Show(event.Diff{Before: string(old.Content), After: string(content), BeforeHeader: old.Path, AfterHeader: old.Path})
-		_, err = b.Write(ctx, old, Bytes(old.Path, content), attrs, guards, &delta)
+		stored.Backup, err = b.Write(ctx, old, Bytes(old.Path, content), attrs, guards, &delta)
 	}
-	if !delta.Empty() {
+	if stored.AttrsChanged = !delta.Empty(); stored.AttrsChanged {
 		b.Show(delta.Diff(old.Path + " (file attributes)"))
 	}
-	return err
+	return stored, err
 }

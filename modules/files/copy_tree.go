@@ -1,0 +1,198 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"goplay/internal/transport"
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+)
+
+// treeEntry is one thing in a folder that is being copied. Its base is its path below the destination.
+type treeEntry struct {
+	parcel
+	kind fs.FileMode
+	// target is a link's text.
+	target string
+	// empty is set on a folder with no file below it. Only such a folder is adjusted if it exists already.
+	empty bool
+}
+
+// treeTop returns the name that a source folder gets at the destination: none if it was written with a slash.
+func treeTop(src string) string {
+	if name := hostfile.Base(src); name != "." && name != ".." {
+		return name
+	}
+	return ""
+}
+
+func (m *copier) planLocalTree(ctx context.Context, task *modules.Task, root string) (modules.Plan, error) {
+	tree := localTree{files: task.Files, decrypt: m.Decrypt, follow: m.LocalFollow == nil || *m.LocalFollow}
+	if _, err := tree.add(root, treeTop(m.Src), nil); err != nil {
+		return modules.Plan{}, err
+	}
+	if treeTop(m.Src) == "" {
+		root = hostfile.Join(root, "")
+	}
+	batch := hostfile.NewBatch(task)
+	if _, err := m.syncTree(ctx, task, batch, tree.entries); err != nil {
+		return modules.Plan{}, err
+	}
+	return batch.Plan("dest", hostfile.Join(m.Dest, ""), "src", root), nil
+}
+
+// localTree lists a folder of the controller, each folder before its contents.
+type localTree struct {
+	files           modules.Files
+	decrypt, follow bool
+	entries         []treeEntry
+}
+
+// add lists source under name, and reports whether it is or holds a file.
+func (t *localTree) add(source, name string, above []fs.FileInfo) (hasFile bool, err error) {
+	info, err := os.Stat(source)
+	loops := err == nil && slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) })
+	if above != nil && (!t.follow || err != nil || loops) {
+		if target, err := os.Readlink(source); err == nil {
+			t.entries = append(t.entries, treeEntry{parcel: parcel{base: name}, kind: fs.ModeSymlink, target: target})
+			return false, nil
+		}
+	}
+	if err != nil {
+		return false, err
+	}
+	if !info.IsDir() {
+		content, err := hostfile.Local(t.files, source, t.decrypt)
+		t.entries = append(t.entries, treeEntry{parcel: parcel{Source: content, base: name, mode: localMode(info)}})
+		return true, err
+	}
+	own := len(t.entries)
+	t.entries = append(t.entries, treeEntry{parcel: parcel{base: name}, kind: fs.ModeDir})
+	children, err := os.ReadDir(source)
+	if err != nil {
+		return false, err
+	}
+	for _, child := range children {
+		found, err := t.add(filepath.Join(source, child.Name()), path.Join(name, child.Name()), append(above, info))
+		if err != nil {
+			return false, err
+		}
+		hasFile = hasFile || found
+	}
+	t.entries[own].empty = !hasFile && name != ""
+	return hasFile, nil
+}
+
+func (m *copier) planRemoteTree(ctx context.Context, task *modules.Task, src transport.File) (modules.Plan, error) {
+	follow := m.LocalFollow != nil && *m.LocalFollow
+	found, err := task.Host.Walk(ctx, transport.Walk{Root: src.Path, Follow: follow, Checksum: "sha1"})
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	top := treeTop(src.Path)
+	entries := []treeEntry{{parcel: parcel{base: top, mode: src.Mode}, kind: fs.ModeDir}}
+	for _, file := range found {
+		if file.Denied || file.Type&^(fs.ModeDir|fs.ModeSymlink) != 0 {
+			return modules.Plan{}, fmt.Errorf("cannot copy %s: it is not a readable file, folder or link", file.Path)
+		}
+		entries = append(entries, treeEntry{
+			parcel: parcel{Source: hostfile.Remote(file), base: path.Join(top, below(src.Path, file.Path)), mode: file.Mode},
+			kind:   file.Type, target: file.LinkTarget,
+		})
+	}
+	batch := hostfile.NewBatch(task)
+	dest, err := m.syncTree(ctx, task, batch, entries)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	return batch.PlanFor(dest, "dest", m.Dest, "src", src.Path, "checksum", nil, "md5sum", nil), nil
+}
+
+// below returns the part of a path, as Walk gives it, that follows root.
+func below(root, path string) string {
+	return strings.TrimLeft(strings.TrimPrefix(path, hostfile.TrimSlash(root)), "/")
+}
+
+// syncTree plans copying entries, and returns what is at the destination now. It looks at all in one round trip.
+func (m *copier) syncTree(ctx context.Context, task *modules.Task, batch *hostfile.Batch, entries []treeEntry) (transport.File, error) {
+	queries := []transport.Query{{Path: m.Dest, Follow: true}}
+	for _, entry := range entries {
+		query := m.query(hostfile.TrimSlash(hostfile.Join(m.Dest, entry.base)))
+		query.Follow = entry.kind != fs.ModeSymlink
+		queries = append(queries, query)
+	}
+	if err := task.Lock(ctx, m.Dest); err != nil {
+		return transport.File{}, err
+	}
+	found, err := task.Host.Inspect(ctx, queries...)
+	if err != nil {
+		return transport.File{}, err
+	}
+	dest := found[0]
+	if !dest.IsDir() {
+		parent := m.Dest
+		if entries[0].base == "" {
+			parent = hostfile.Dir(parent)
+		}
+		if err := batch.MkdirAll(ctx, parent, m.folderAttrs(), nil); err != nil {
+			return dest, err
+		}
+	}
+	for i, entry := range entries {
+		if err := m.syncEntry(ctx, batch, found[i+1], entry); err != nil {
+			return dest, err
+		}
+	}
+	return dest, nil
+}
+
+func (m *copier) syncEntry(ctx context.Context, batch *hostfile.Batch, old transport.File, entry treeEntry) error {
+	switch {
+	case entry.kind == fs.ModeDir:
+		return m.syncFolder(ctx, batch, old, entry)
+	case m.keeps(old):
+		return nil
+	case entry.kind == fs.ModeSymlink && old.IsDir():
+		return fmt.Errorf("cannot make a link at %s: it is a directory", old.Path)
+	case entry.kind == fs.ModeSymlink:
+		return batch.Symlink(ctx, old, entry.target, m.WithMode(nil), nil)
+	}
+	file := m.destination
+	if m.RemoteSrc {
+		// Within a folder that is copied on the host, mode is for the folder alone.
+		if file.Mode = preserveMode; old.Checksum == entry.SHA1 && m.Mode != preserveMode {
+			file.Mode = nil
+		}
+	}
+	entry.inTree = true
+	_, err := file.put(ctx, batch, old, entry.parcel)
+	return err
+}
+
+func (m *copier) syncFolder(ctx context.Context, batch *hostfile.Batch, old transport.File, entry treeEntry) error {
+	attrs := m.folderAttrs()
+	if m.RemoteSrc {
+		if attrs.Mode = nil; !old.Exists {
+			attrs.Mode = int(entry.mode)
+		}
+		if entry.base == treeTop(m.Src) && m.Mode != nil && m.Mode != preserveMode {
+			attrs.Mode = m.Mode
+		}
+	}
+	switch {
+	case !old.Exists:
+		return batch.Mkdir(ctx, old.Path, attrs, nil)
+	case !old.IsDir():
+		return fmt.Errorf("cannot copy a folder to %s: it is not a directory", old.Path)
+	case entry.empty || m.RemoteSrc:
+		return batch.Adjust(ctx, old, attrs, true, nil)
+	}
+	return nil
+}

@@ -1,0 +1,258 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"goplay/internal/event"
+	"goplay/internal/transport"
+	"goplay/internal/value"
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+)
+
+var fileDefinition = modules.Definition{
+	Name:    "ansible.builtin.file",
+	Summary: "Makes or removes folders, links and empty files, and sets their attributes.",
+	New:     func() modules.Module { return &file{} },
+}
+
+type file struct {
+	Path    string `arg:"path,required,path" alias:"dest,name" doc:"What to manage."`
+	State   string `arg:"state" choices:"absent,directory,file,hard,link,touch" doc:"What it should be. By default, what it is now; file never creates."`
+	Src     string `arg:"src,path" doc:"What a link points to."`
+	Recurse bool   `arg:"recurse" doc:"Give the attributes to everything in the folder too."`
+	Force   bool   `arg:"force" doc:"Make a link though its target is missing, or in place of a file or an empty folder."`
+	Follow  bool   `arg:"follow" default:"true" doc:"Give the attributes to what a link points to."`
+	fileTimes
+	hostfile.Attrs
+}
+
+// fileJob is one run of the file module.
+type fileJob struct {
+	*file
+	task  *modules.Task
+	batch *hostfile.Batch
+	delta hostfile.Delta
+	// own is what is at the path, and target the same with links followed.
+	own, target transport.File
+	// source is what Src leads to.
+	source             transport.File
+	accessed, modified wantedTime
+}
+
+func (m *file) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	j := &fileJob{file: m, task: task, batch: hostfile.NewBatch(task)}
+	if err := errors.Join(task.Lock(ctx, m.Path), j.look(ctx)); err != nil {
+		return modules.Plan{}, err
+	}
+	if j.own.Denied {
+		return modules.Plan{}, fmt.Errorf("cannot look at %s: permission denied", m.Path)
+	}
+	if err := j.settleState(); err != nil {
+		return j.failure(), err
+	}
+	if m.State == "absent" {
+		return j.planAbsent(ctx)
+	}
+	var err error
+	if j.accessed, j.modified, err = m.wanted(ctx, task.Host, m.State == "touch"); err != nil {
+		return modules.Plan{}, err
+	}
+	plan, err := map[string]func(context.Context) (modules.Plan, error){
+		"file": j.planFile, "directory": j.planDirectory, "touch": j.planTouch, "link": j.planLink, "hard": j.planHard,
+	}[m.State](ctx)
+	if err != nil {
+		return j.failure(), err
+	}
+	return plan, nil
+}
+
+// look asks for all that the usual cases need, in one round trip.
+func (j *fileJob) look(ctx context.Context) error {
+	queries := []transport.Query{{Path: j.Path}}
+	switch {
+	case j.State == "absent":
+	case j.State == "hard" && j.Src != "":
+		queries = append(queries, transport.Query{Path: j.Src, Follow: true})
+	case j.Src != "":
+		queries = append(queries, transport.Query{Path: linkSource(j.Path, j.Src), Follow: true})
+	}
+	found, err := j.task.Host.Inspect(ctx, queries...)
+	if err != nil {
+		return err
+	}
+	j.own, j.target, j.source = found[0], found[0], found[len(found)-1]
+	if j.own.IsLink() && j.State != "absent" && (j.State != "link" || j.Src == "") {
+		j.target, err = hostfile.Inspect(ctx, j.task.Host, transport.Query{Path: j.Path, Follow: true, RealPath: true})
+	}
+	if err == nil && j.State == "hard" && j.target.IsDir() && hostfile.Base(j.Src) != "" {
+		j.Path = hostfile.Join(j.Path, hostfile.Base(j.Src))
+		j.own, err = hostfile.Inspect(ctx, j.task.Host, transport.Query{Path: j.Path})
+		j.target = j.own
+	}
+	return err
+}
+
+func (j *fileJob) settleState() error {
+	switch {
+	case j.State != "":
+	case j.own.Exists:
+		j.State = hostfile.State(j.own)
+	case j.Recurse:
+		j.State = "directory"
+	default:
+		j.State = "file"
+	}
+	if j.Recurse && j.State != "directory" {
+		return errors.New("recurse option requires state to be 'directory'")
+	}
+	if j.Src != "" && j.State != "link" && j.State != "hard" {
+		return errors.New("src option requires state to be 'link' or 'hard'")
+	}
+	return nil
+}
+
+// subject returns the file that gets the attributes: with follow, the one that a link at the path leads to.
+func (j *fileJob) subject() transport.File {
+	if !j.Follow || !j.own.IsLink() {
+		return j.own
+	}
+	resolved := j.target
+	resolved.Path, resolved.LinkTarget = resolved.RealPath, ""
+	return resolved
+}
+
+func (j *fileJob) failure() modules.Plan {
+	plan := fields("", "path", j.Path)
+	if !j.own.Exists && j.State == "file" {
+		plan.Result.Set("state", "absent")
+	}
+	hostfile.Describe(&plan.Result, j.own)
+	return plan
+}
+
+// adjust plans the attributes and times of one file.
+func (j *fileJob) adjust(ctx context.Context, file transport.File, delta *hostfile.Delta) error {
+	if err := j.batch.Adjust(ctx, file, j.Attrs, !file.IsLink(), delta); err != nil {
+		return err
+	}
+	if file.Type != fs.ModeSymlink {
+		planTimes(j.batch, file, j.accessed, j.modified, delta)
+	}
+	return nil
+}
+
+// finish returns the plan, whose result describes file and names it under key.
+func (j *fileJob) finish(file transport.File, key string, more ...any) modules.Plan {
+	j.batch.ShowDelta(file.Path, &j.delta)
+	plan := j.batch.PlanFor(file, append([]any{key, file.Path}, more...)...)
+	if len(plan.Steps) == 0 {
+		plan.Reason = fmt.Sprintf("%s: state %s, with the wanted attributes", file.Path, hostfile.State(file))
+	}
+	return plan
+}
+
+func (j *fileJob) planFile(ctx context.Context) (modules.Plan, error) {
+	file := j.subject()
+	if state := hostfile.State(file); state != "file" && state != "hard" {
+		return modules.Plan{}, fmt.Errorf("file (%s) is %s, cannot continue", file.Path, state)
+	}
+	err := j.adjust(ctx, file, &j.delta)
+	return j.finish(file, "path"), err
+}
+
+func (j *fileJob) planTouch(ctx context.Context) (modules.Plan, error) {
+	file := j.subject()
+	var err error
+	if !file.Exists {
+		j.delta.Set("state", "absent", "touch")
+		_, err = j.batch.Write(ctx, file, hostfile.Bytes(file.Path, nil), j.Attrs, hostfile.Safeguards{}, &j.delta)
+		j.timesOfNew(file.Path)
+	} else if err = j.adjust(ctx, file, &j.delta); file.IsLink() && j.target.Exists {
+		planTimes(j.batch, j.target, j.accessed, j.modified, &j.delta)
+	}
+	return j.finish(j.own, "dest"), err
+}
+
+// timesOfNew plans the times of something that the batch makes, which are the present unless a time is given.
+func (j *fileJob) timesOfNew(path string) {
+	planTimes(j.batch, transport.File{Path: path}, wantedTime{at: j.accessed.at}, wantedTime{at: j.modified.at}, nil)
+}
+
+func (j *fileJob) planDirectory(ctx context.Context) (modules.Plan, error) {
+	dir := j.subject()
+	if !dir.Exists {
+		j.delta.Set("state", "absent", "directory")
+		err := j.batch.MkdirAll(ctx, dir.Path, j.Attrs, &j.delta)
+		j.timesOfNew(dir.Path)
+		return j.finish(dir, "path"), err
+	}
+	if !dir.IsDir() {
+		return modules.Plan{}, fmt.Errorf("%s already exists as a %s", dir.Path, hostfile.State(dir))
+	}
+	err := j.adjust(ctx, dir, &j.delta)
+	if err == nil && j.Recurse {
+		err = j.adjustBelow(ctx, dir.Path)
+	}
+	return j.finish(dir, "path"), err
+}
+
+func (j *fileJob) adjustBelow(ctx context.Context, root string) error {
+	found, err := j.task.Host.Walk(ctx, transport.Walk{Root: root, Follow: j.Follow})
+	if err != nil {
+		return err
+	}
+	if found, err = withLinks(ctx, j.task.Host, found); err != nil {
+		return err
+	}
+	for _, file := range found {
+		if err := j.adjust(ctx, file, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withLinks adds the links themselves to files that were reached through them.
+func withLinks(ctx context.Context, host transport.Host, files []transport.File) ([]transport.File, error) {
+	var queries []transport.Query
+	for _, file := range files {
+		if file.LinkTarget != "" && !file.IsLink() {
+			queries = append(queries, transport.Query{Path: file.Path})
+		}
+	}
+	links, err := host.Inspect(ctx, queries...)
+	return append(files, links...), err
+}
+
+func (j *fileJob) planAbsent(ctx context.Context) (modules.Plan, error) {
+	if !j.own.Exists {
+		return fields(j.Path+" does not exist", "path", j.Path, "state", "absent"), nil
+	}
+	before := value.NewMap("path", j.Path, "state", hostfile.State(j.own))
+	if j.task.Diff && j.own.IsDir() {
+		found, err := j.task.Host.Walk(ctx, transport.Walk{Root: j.Path})
+		if err != nil {
+			return modules.Plan{}, err
+		}
+		before.Set("path_content", listContent(found))
+	}
+	j.batch.Show(event.Diff{Before: before, After: value.NewMap("path", j.Path, "state", "absent")})
+	j.batch.Add(fmt.Sprintf("%s: %s, wanted absent", j.Path, hostfile.State(j.own)), transport.Remove{Path: j.Path})
+	return j.batch.PlanFor(j.own, "path", j.Path, "state", "absent"), nil
+}
+
+func listContent(found []transport.File) *value.Map {
+	directories, files := []any{}, []any{}
+	for _, file := range found {
+		if file.IsDir() {
+			directories = append(directories, file.Path)
+		} else {
+			files = append(files, file.Path)
+		}
+	}
+	return value.NewMap("directories", directories, "files", files)
+}

@@ -1,0 +1,140 @@
+package files
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"goplay/internal/transport"
+	"goplay/internal/value"
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+)
+
+var statDefinition = modules.Definition{
+	Name:    "ansible.builtin.stat",
+	Summary: "Describes a file.",
+	New:     func() modules.Module { return &stat{} },
+}
+
+type stat struct {
+	Path          string `arg:"path,required,path" alias:"dest,name" doc:"File to describe."`
+	Follow        bool   `arg:"follow" doc:"Describe what a link points to."`
+	GetChecksum   bool   `arg:"get_checksum" default:"true" doc:"Report a regular file's checksum."`
+	Algorithm     string `arg:"checksum_algorithm" alias:"checksum,checksum_algo" default:"sha1" choices:"md5,sha1,sha224,sha256,sha384,sha512" doc:"Kind of checksum."`
+	GetMime       bool   `arg:"get_mime" alias:"mime,mime_type,mime-type" default:"true" doc:"Report what the host's file program takes it for."`
+	GetAttributes bool   `arg:"get_attributes" alias:"attr,attributes" default:"true" doc:"Report the flags that lsattr shows."`
+	GetContext    bool   `arg:"get_selinux_context" doc:"Report the SELinux context."`
+	GetMD5        bool   `arg:"get_md5,unsupported" doc:"Older playbooks turn this off, which is accepted."`
+}
+
+//go:embed stat.sh
+var statScript string
+
+func (m *stat) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	query := transport.Query{Path: m.Path, Follow: m.Follow, RealPath: !m.Follow}
+	if m.GetChecksum {
+		query.Checksum = m.Algorithm
+	}
+	file, err := hostfile.Inspect(ctx, task.Host, query)
+	switch {
+	case err != nil:
+		return modules.Plan{}, err
+	case file.Denied && !file.Exists:
+		return modules.Plan{}, hostfile.Failf("Permission denied")
+	case !file.Exists:
+		return fields(m.Path+" does not exist", "stat", value.NewMap("exists", false)), nil
+	}
+	info := statFields(file)
+	info.Update(value.NewMap("exists", true, "blocks", int(file.Blocks), "block_size", int(file.BlockSize),
+		"device_type", int(file.DeviceType), "readable", file.Readable, "writeable", file.Writable, "executable", file.Executable))
+	if file.IsLink() {
+		info.Update(value.NewMap("lnk_source", file.RealPath, "lnk_target", file.LinkTarget))
+	}
+	if file.Checksum != "" {
+		info.Set("checksum", file.Checksum)
+	}
+	err = m.askTools(ctx, task, info)
+	return fields("looked at "+m.Path, "stat", info), err
+}
+
+// statFields returns the fields that stat and find both report.
+func statFields(file transport.File) *value.Map {
+	info := value.NewMap(
+		"path", file.Path, "mode", fmt.Sprintf("%04o", file.Mode),
+		"isdir", file.IsDir(), "ischr", file.Type&fs.ModeCharDevice != 0, "isblk", file.Type == fs.ModeDevice,
+		"isreg", file.IsRegular(), "isfifo", file.Type == fs.ModeNamedPipe, "islnk", file.IsLink(), "issock", file.Type == fs.ModeSocket,
+		"uid", file.UID, "gid", file.GID, "size", int(file.Size), "inode", int(file.Inode), "dev", int(file.Device), "nlink", file.Links,
+		"atime", seconds(file.Accessed), "mtime", seconds(file.Modified), "ctime", seconds(file.Changed),
+	)
+	for i, name := range []string{"rusr", "wusr", "xusr", "rgrp", "wgrp", "xgrp", "roth", "woth", "xoth"} {
+		info.Set(name, file.Mode&(0o400>>i) != 0)
+	}
+	info.Set("isuid", file.Mode&0o4000 != 0)
+	info.Set("isgid", file.Mode&0o2000 != 0)
+	if file.Owner != "" {
+		info.Set("pw_name", file.Owner)
+	}
+	if file.Group != "" {
+		info.Set("gr_name", file.Group)
+	}
+	return info
+}
+
+func seconds(t time.Time) float64 { return float64(t.Unix()) + float64(t.Nanosecond())*1e-9 }
+
+// askTools adds the fields that only the host's optional programs know.
+func (m *stat) askTools(ctx context.Context, task *modules.Task, info *value.Map) error {
+	if !m.GetMime && !m.GetAttributes && !m.GetContext {
+		return nil
+	}
+	out, err := hostfile.Run(ctx, task.Host, "sh", "-c", statScript, "stat", hostfile.Operand(m.Path),
+		fmt.Sprint(m.GetMime), fmt.Sprint(m.GetAttributes), fmt.Sprint(m.GetContext))
+	if err != nil {
+		return err
+	}
+	mime, rest, _ := strings.Cut(out, "\x00")
+	flags, label, _ := strings.Cut(rest, "\x00")
+	if m.GetMime {
+		kind, charset, ok := strings.Cut(strings.TrimSpace(mime), "; charset=")
+		if !ok {
+			kind, charset = "unknown", "unknown"
+		}
+		info.Update(value.NewMap("mimetype", kind, "charset", charset))
+	}
+	if m.GetAttributes {
+		info.Update(flagFields(flags))
+	}
+	if m.GetContext {
+		parts := []any{nil, nil, nil}
+		if strings.Contains(label, ":") {
+			parts = value.List(strings.SplitN(label, ":", 4))
+		}
+		info.Set("selinux_context", parts)
+	}
+	return nil
+}
+
+var flagNames = map[rune]string{
+	'A': "noatime", 'a': "append", 'c': "compressed", 'C': "nocow", 'd': "nodump", 'D': "dirsync", 'e': "extents",
+	'E': "encrypted", 'h': "blocksize", 'i': "immutable", 'I': "indexed", 'j': "journalled", 'N': "inline", 's': "zero",
+	'S': "synchronous", 't': "notail", 'T': "blockroot", 'u': "undelete", 'X': "compressedraw", 'Z': "compresseddirty",
+}
+
+// flagFields reads a line of lsattr -vd.
+func flagFields(line string) *value.Map {
+	words := strings.Fields(line)
+	if len(words) < 2 {
+		return value.NewMap("version", nil, "attributes", []any{}, "attr_flags", "")
+	}
+	letters, names := strings.ReplaceAll(words[1], "-", ""), []any{}
+	for _, letter := range letters {
+		if name, ok := flagNames[letter]; ok {
+			names = append(names, name)
+		}
+	}
+	return value.NewMap("version", words[0], "attributes", names, "attr_flags", letters)
+}

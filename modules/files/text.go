@@ -1,0 +1,159 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"goplay/internal/event"
+	"goplay/internal/pycodec"
+	"goplay/internal/pyre"
+	"goplay/internal/transport"
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+)
+
+// textOptions are shared by the modules that edit part of a text file.
+type textOptions struct {
+	Path     string `arg:"path,required,path" alias:"dest,destfile,name" doc:"File to edit."`
+	Encoding string `arg:"encoding" default:"utf-8" doc:"The file's encoding."`
+	hostfile.Attrs
+	hostfile.Safeguards
+}
+
+// textFile is a host's file that is being edited.
+type textFile struct {
+	transport.File
+	options *textOptions
+	// text is the decoded content.
+	text string
+	// header names the file in a diff.
+	header string
+}
+
+// The rc of a task whose path is a folder, or is missing.
+const (
+	rcIsFolder = 256
+	rcMissing  = 257
+)
+
+// open reads the file, which may be missing. On failure, the plan holds the result fields.
+func (o *textOptions) open(ctx context.Context, task *modules.Task) (*textFile, modules.Plan, error) {
+	file, err := hostfile.Read(ctx, task, o.Path)
+	if file.IsDir() {
+		return nil, fields("", "rc", rcIsFolder), err
+	}
+	if err != nil {
+		return nil, modules.Plan{}, err
+	}
+	text, err := pycodec.Decode(string(file.Content), o.Encoding)
+	if err != nil {
+		return nil, modules.Plan{}, fmt.Errorf("cannot read %s: %w", o.Path, err)
+	}
+	return &textFile{File: file, options: o, text: text, header: o.Path + " (content)"}, modules.Plan{}, nil
+}
+
+var anyNewline = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// openLines is open with every line ending read as \n, which is how Ansible writes them back after an edit.
+func (o *textOptions) openLines(ctx context.Context, task *modules.Task) (*textFile, modules.Plan, error) {
+	file, plan, err := o.open(ctx, task)
+	if err == nil && strings.Contains(file.text, "\r") {
+		file.text = anyNewline.Replace(file.text)
+	}
+	return file, plan, err
+}
+
+func (f *textFile) missing(noun string) (modules.Plan, error) {
+	return fields("", "rc", rcMissing), hostfile.Failf("%s %s does not exist !", noun, f.Path)
+}
+
+// saved is the outcome of an edit.
+type saved struct {
+	*hostfile.Batch
+	hostfile.Stored
+	message string
+}
+
+// save plans giving the file its new text and its attributes. The message says what the edit did.
+func (f *textFile) save(ctx context.Context, task *modules.Task, text, message string) (saved, error) {
+	s := saved{Batch: hostfile.NewBatch(task), message: message}
+	content := f.Content
+	if !f.Exists || text != f.text {
+		encoded, err := pycodec.Encode(text, f.options.Encoding)
+		if err != nil {
+			return s, fmt.Errorf("cannot write %s: %w", f.Path, err)
+		}
+		content = []byte(encoded)
+		s.Show(event.Diff{Before: f.text, After: text, BeforeHeader: f.header, AfterHeader: f.header})
+	}
+	if !f.Exists {
+		if err := s.MkdirAll(ctx, hostfile.Dir(f.Path), hostfile.Attrs{}, nil); err != nil {
+			return s, err
+		}
+	}
+	var err error
+	if s.Stored, err = s.Store(ctx, f.File, content, f.options.Attrs, f.options.Safeguards); s.AttrsChanged {
+		s.message = strings.TrimPrefix(message+" and ownership, perms or SE linux context changed", " and ")
+	}
+	return s, err
+}
+
+// splitLines cuts text after each newline.
+func splitLines(text string) []string {
+	lines := strings.SplitAfter(text, "\n")
+	if lines[len(lines)-1] == "" {
+		return lines[:len(lines)-1]
+	}
+	return lines
+}
+
+func chomp(line string) string { return strings.TrimRight(line, "\r\n") }
+
+func terminated(line string) string {
+	if strings.HasSuffix(line, "\n") {
+		return line
+	}
+	return line + "\n"
+}
+
+// insertLines returns the text of lines with added put before lines[at], ending the line above if it was open.
+func insertLines(lines []string, at int, added string) string {
+	above := strings.Join(lines[:at], "")
+	if above != "" {
+		above = terminated(above)
+	}
+	return above + added + strings.Join(lines[at:], "")
+}
+
+// compile compiles the pattern that an option holds.
+func compile(option, pattern string, flags pyre.Flags) (*pyre.Regexp, error) {
+	re, err := pyre.Compile(pattern, flags)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a valid regular expression: %w", option, err)
+	}
+	return re, nil
+}
+
+// searchLines returns the index of the last line that matches, or of the first; -1 if there is none.
+func searchLines(re *pyre.Regexp, lines []string, first bool) (int, *pyre.Match, error) {
+	var match *pyre.Match
+	var err error
+	i := indexLine(lines, first, func(line string) bool {
+		match, err = re.Search(line)
+		return match != nil || err != nil
+	})
+	return i, match, err
+}
+
+func indexLine(lines []string, first bool, matches func(string) bool) int {
+	for i := range lines {
+		if !first {
+			i = len(lines) - 1 - i
+		}
+		if matches(lines[i]) {
+			return i
+		}
+	}
+	return -1
+}
