@@ -15,6 +15,7 @@ var Definitions = []modules.Definition{
 	failDefinition,
 	groupByDefinition,
 	includeVarsDefinition,
+	pauseDefinition,
 	pingDefinition,
 	setFactDefinition,
 	setStatsDefinition,

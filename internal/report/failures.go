@@ -1,0 +1,110 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"goplay/internal/diag"
+	"goplay/internal/event"
+)
+
+// failure is an error, already censored, and the hosts that had it.
+type failure struct {
+	err   *diag.Error
+	hosts []string
+	// hideSource is set when the line that the error points at may hold a secret.
+	hideSource bool
+}
+
+type failureKey struct {
+	pos diag.Pos
+	msg string
+}
+
+type taskOnHost struct {
+	task *event.Task
+	host string
+}
+
+// failures gathers the errors of a task until it has ended, so that each is printed once.
+type failures struct {
+	list  []*failure
+	index map[failureKey]*failure
+	// ofItems waits for the end of each loop, which says whether its errors are ignored.
+	ofItems map[taskOnHost][]failure
+}
+
+func (f *failures) note(r *event.Result) {
+	if r.Err == nil && !r.Looped {
+		return
+	}
+	key := taskOnHost{r.Task, r.Host}
+	found := f.ofItems[key]
+	if r.Err != nil && r.Status >= event.Failed && (!r.Looped || len(found) == 0) {
+		found = append(found, censor(r))
+	}
+	if r.Item != nil {
+		if f.ofItems == nil {
+			f.ofItems = map[taskOnHost][]failure{}
+		}
+		f.ofItems[key] = found
+		return
+	}
+	delete(f.ofItems, key)
+	if !r.Ignored && r.Status >= event.Failed {
+		for _, one := range found {
+			f.add(one, r.Host)
+		}
+	}
+}
+
+func (f *failures) add(one failure, host string) {
+	key := failureKey{one.err.Pos, one.err.Msg}
+	shared := f.index[key]
+	if shared == nil {
+		if f.index == nil {
+			f.index = map[failureKey]*failure{}
+		}
+		shared = &one
+		f.index[key], f.list = shared, append(f.list, shared)
+	}
+	if len(shared.hosts) == 0 || shared.hosts[len(shared.hosts)-1] != host {
+		shared.hosts = append(shared.hosts, host)
+	}
+}
+
+func censor(r *event.Result) failure {
+	err := *r.Err
+	err.Pos = cmp.Or(err.Pos, r.Task.Pos)
+	if r.NoLog {
+		return failure{hideSource: true, err: &diag.Error{
+			Pos: err.Pos, Msg: kindOfFailure(r), Hint: "no_log hides the details; remove it to see them",
+		}}
+	}
+	err.Msg, err.Hint, err.Notes = maskText(err.Msg, r.Secrets), maskText(err.Hint, r.Secrets), slices.Clone(err.Notes)
+	for i := range err.Notes {
+		err.Notes[i].Text = maskText(err.Notes[i].Text, r.Secrets)
+	}
+	return failure{err: &err, hideSource: len(r.Secrets) > 0}
+}
+
+func kindOfFailure(r *event.Result) string {
+	switch r.Err.Kind {
+	case diag.Undefined:
+		return "the task uses a variable that is not defined"
+	case diag.Unreachable:
+		return "the host is unreachable"
+	case diag.Unsupported:
+		return "the task uses something that goplay does not support"
+	case diag.Syntax:
+		return "the task has a syntax error"
+	}
+	return "the task failed"
+}
+
+func (t *Text) printFailures() {
+	for _, one := range t.failures.list {
+		t.printError(*one)
+	}
+	t.failures.list, t.failures.index = nil, nil
+}

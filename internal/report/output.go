@@ -1,0 +1,142 @@
+package report
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/user"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/width"
+)
+
+// flushDelay is too short to see, and long enough to gather a busy run's lines into few writes.
+const flushDelay = 15 * time.Millisecond
+
+// output writes lines to the two streams and the log. Its owner serialises the calls.
+type output struct {
+	stdout *bufio.Writer
+	stderr io.Writer
+
+	log       *bufio.Writer
+	logFile   *os.File
+	logPrefix string
+
+	timer    *time.Timer
+	flushDue bool
+}
+
+// newOutput calls flush, on another goroutine, soon after something has been written.
+func newOutput(stdout, stderr io.Writer, flush func()) *output {
+	o := &output{stdout: bufio.NewWriterSize(stdout, 64<<10), stderr: stderr, timer: time.AfterFunc(time.Hour, flush)}
+	o.timer.Stop()
+	return o
+}
+
+func (o *output) openLog(path string) (err error) {
+	if o.logFile, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666); err != nil {
+		return err
+	}
+	name := "uid=" + strconv.Itoa(os.Getuid())
+	if me, err := user.Current(); err == nil {
+		name = me.Username
+	}
+	o.log, o.logPrefix = bufio.NewWriter(o.logFile), fmt.Sprintf("p=%d u=%s n=ansible", os.Getpid(), name)
+	return nil
+}
+
+// line prints text of any origin on standard output.
+func (o *output) line(c color, text string) {
+	text = strings.TrimSuffix(printable(text), "\n")
+	o.painted(c.paint(text), text)
+}
+
+// painted prints text that is already safe, and logs its uncoloured form.
+func (o *output) painted(text, plain string) {
+	// A bufio.Writer keeps its first error, which close returns.
+	_, _ = o.stdout.WriteString(text)
+	if !strings.HasSuffix(text, "\n") {
+		_ = o.stdout.WriteByte('\n')
+	}
+	o.record("INFO", plain)
+	if !o.flushDue {
+		o.flushDue = true
+		o.timer.Reset(flushDelay)
+	}
+}
+
+// errorLine prints text of any origin on standard error, after all that came before it.
+func (o *output) errorLine(level string, c color, text string) {
+	text = strings.TrimSuffix(printable(text), "\n")
+	o.record(level, text)
+	o.flush()
+	fmt.Fprintln(o.stderr, c.paint(text))
+}
+
+func (o *output) record(level, text string) {
+	if o.log != nil && text != "" {
+		fmt.Fprintf(o.log, "%s %s %s| %s\n", time.Now().Format("2006-01-02 15:04:05,000"), o.logPrefix, level, strings.TrimLeft(text, "\n"))
+	}
+}
+
+func (o *output) flush() {
+	o.flushDue = false
+	_ = o.stdout.Flush()
+	if o.log != nil {
+		_ = o.log.Flush()
+	}
+}
+
+func (o *output) close() error {
+	o.timer.Stop()
+	err := o.stdout.Flush()
+	if o.log != nil {
+		err = errors.Join(err, o.log.Flush(), o.logFile.Close())
+		o.log = nil
+	}
+	return err
+}
+
+// printable spells out the characters that could steer a terminal, in a form that is also valid inside JSON.
+func printable(text string) string {
+	if !strings.ContainsFunc(text, steers) {
+		return text
+	}
+	var b strings.Builder
+	for i, r := range text {
+		if r == utf8.RuneError || !steers(r) || strings.HasPrefix(text[i:], "\r\n") {
+			b.WriteRune(r)
+		} else {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		}
+	}
+	return b.String()
+}
+
+// steers also holds for bytes that are not UTF-8, which some terminals read as controls.
+func steers(r rune) bool {
+	return r < ' ' && r != '\n' && r != '\t' || r >= 0x7f && r <= 0x9f || r == utf8.RuneError
+}
+
+// displayWidth counts the cells that text takes on a terminal.
+func displayWidth(text string) int {
+	cells := 0
+	for _, r := range text {
+		switch {
+		case r >= ' ' && r < 0x7f:
+			cells++
+		case unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf, unicode.Cc):
+		case width.LookupRune(r).Kind() == width.EastAsianWide, width.LookupRune(r).Kind() == width.EastAsianFullwidth:
+			cells += 2
+		default:
+			cells++
+		}
+	}
+	return cells
+}

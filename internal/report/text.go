@@ -1,0 +1,221 @@
+// Package report turns a run's events into output. It is the only place that prints, and so the only one that censors.
+package report
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"goplay/internal/config"
+	"goplay/internal/diag"
+	"goplay/internal/event"
+	"goplay/internal/value"
+)
+
+// Options configures a Text.
+type Options struct {
+	Stdout, Stderr io.Writer
+	Display        config.Display
+	Verbosity      int
+	// Check says that the whole run is in check mode.
+	Check bool
+	// Color turns colours on.
+	Color bool
+	// Columns is the terminal's width, or 0.
+	Columns int
+}
+
+// Text prints a run as ansible-playbook does. It is safe for concurrent use.
+type Text struct {
+	mu      sync.Mutex
+	options Options
+	display *config.Display
+	colors  palette
+	out     *output
+
+	lockstep bool
+	// bannered is the task whose banner was printed last.
+	bannered *event.Task
+	warned   map[diag.Warning]bool
+	failures failures
+	sources  sourceCache
+}
+
+// NewText returns a reporter, which must be closed.
+func NewText(options Options) *Text {
+	t := &Text{options: options, lockstep: true, warned: map[diag.Warning]bool{}, sources: sourceCache{}}
+	t.display = &t.options.Display
+	if options.Color {
+		t.colors = newPalette(options.Display.Colors)
+	}
+	t.out = newOutput(options.Stdout, options.Stderr, t.Flush)
+	if path := options.Display.LogPath; path != "" {
+		if err := t.out.openLog(path); err != nil {
+			t.warn(diag.Warning{Msg: "nothing will be logged: " + err.Error(), Hint: "log_path must name a file that you can write"})
+		}
+	}
+	return t
+}
+
+// Emit prints one event. Output may be held back for a few milliseconds.
+func (t *Text) Emit(e event.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch e := e.(type) {
+	case event.Result:
+		t.result(&e)
+	case event.HostStart:
+		if t.display.HostStart {
+			t.out.line(t.colors.ok, fmt.Sprintf(" [started %s: %s on %s]", taskKind(e.Task), e.Task.Name, e.Host))
+		}
+	case event.TaskStart:
+		t.taskStart(e.Task)
+	case event.Retry:
+		t.retry(&e)
+	case event.Included:
+		t.included(&e)
+	case event.Notified:
+		t.verbose(2, fmt.Sprintf("NOTIFIED HANDLER %s for %s", e.Handler, e.Host))
+	case event.Message:
+		t.verbose(e.Verbosity, e.Text)
+	case event.Warning:
+		t.warn(e.Warning)
+	default:
+		t.printFailures()
+		t.milestone(e)
+	}
+}
+
+// milestone prints the events that come between tasks.
+func (t *Text) milestone(e event.Event) {
+	switch e := e.(type) {
+	case event.PlaybookStart:
+		if t.options.Verbosity >= 2 {
+			t.banner("PLAYBOOK: " + filepath.Base(e.Path))
+		}
+		t.dryRunBanner()
+		t.verbose(2, fmt.Sprintf("%d plays in %s", e.Plays, e.Path))
+	case event.PlayStart:
+		t.lockstep, t.bannered = e.Play.Lockstep, nil
+		title := "PLAY"
+		if name := strings.TrimSpace(e.Play.Name); name != "" {
+			title += " [" + name + "]"
+		}
+		t.banner(title + t.checkMarker(e.Play.Check))
+	case event.NoHostsMatched:
+		t.out.line(t.colors.skip, "skipping: no hosts matched")
+	case event.NoHostsLeft:
+		t.banner("NO MORE HOSTS LEFT")
+	case event.Error:
+		t.printError(failure{err: e.Err})
+	case event.Recap:
+		t.recap(&e)
+	}
+}
+
+// Say prints a line on standard output at once.
+func (t *Text) Say(text string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.out.line("", text)
+	t.out.flush()
+}
+
+// Warn prints a warning, unless it is muted or has been printed before.
+func (t *Text) Warn(warning diag.Warning) { t.Emit(event.Warning{Warning: warning}) }
+
+// Error prints an error that belongs to no task.
+func (t *Text) Error(err error) { t.Emit(event.Error{Err: diag.At(diag.Pos{}, err)}) }
+
+// Flush writes out what is held back.
+func (t *Text) Flush() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.out.flush()
+}
+
+// Close prints what is outstanding, and returns the first error in writing standard output.
+func (t *Text) Close() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.printFailures()
+	return t.out.close()
+}
+
+func (t *Text) taskStart(task *event.Task) {
+	t.printFailures()
+	// Otherwise the banner waits for a result that is shown.
+	if t.lockstep && t.display.SkippedHosts && t.display.OKHosts {
+		t.taskBanner(task)
+	}
+}
+
+func (t *Text) taskBanner(task *event.Task) {
+	if last := t.bannered; last == task || last != nil && !t.lockstep && last.Pos == task.Pos && last.Name == task.Name {
+		return
+	}
+	t.bannered = task
+	prefix := "TASK"
+	if task.Handler {
+		prefix = "RUNNING HANDLER"
+	}
+	t.banner(prefix + " [" + strings.TrimSpace(task.Name) + "]" + t.checkMarker(task.Check))
+	if t.options.Verbosity >= 2 {
+		t.taskPath(t.colors.debug, task)
+	}
+}
+
+func (t *Text) taskPath(c color, task *event.Task) {
+	if !task.Pos.IsZero() {
+		t.out.line(c, fmt.Sprintf("task path: %s:%d", task.Pos.File, task.Pos.Line))
+	}
+}
+
+func taskKind(task *event.Task) string {
+	if task.Handler {
+		return "HANDLER"
+	}
+	return "TASK"
+}
+
+func (t *Text) checkMarker(check bool) string {
+	if check && t.display.CheckMarkers {
+		return " [CHECK MODE]"
+	}
+	return ""
+}
+
+func (t *Text) dryRunBanner() {
+	if t.options.Check && t.display.CheckMarkers {
+		t.banner("DRY RUN")
+	}
+}
+
+func (t *Text) banner(title string) {
+	const narrowest, fewestStars = 79, 3
+	stars := max(max(t.options.Columns-1, narrowest)-displayWidth(title), fewestStars)
+	t.out.line("", "\n"+title+" "+strings.Repeat("*", stars))
+}
+
+func (t *Text) verbose(level int, text string) {
+	switch {
+	case level == 0:
+		t.out.line("", text)
+	case t.options.Verbosity < level:
+	case t.display.VerboseToStderr:
+		t.out.errorLine("INFO", t.colors.verbose, text)
+	default:
+		t.out.line(t.colors.verbose, text)
+	}
+}
+
+func (t *Text) included(e *event.Included) {
+	line := "included: " + e.Name + " for " + strings.Join(e.Hosts, ", ")
+	// Ansible leaves out a label that is false, such as 0.
+	if e.Item != nil && (e.NoLog || value.Truth(e.Item.Label)) {
+		line += " => " + itemLabel(e.Item, e.NoLog)
+	}
+	t.out.line(t.colors.included, line)
+}
