@@ -73,6 +73,7 @@ var registry = map[string]plugin{
 	"template":            {run: template},
 	"together":            {run: together, pure: true},
 	"unvault":             {run: unvault},
+	"url":                 {run: urlText},
 	"varnames":            {run: variableNames},
 	"vars":                {run: variables, pure: true},
 
