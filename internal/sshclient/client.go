@@ -1,0 +1,80 @@
+package sshclient
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
+)
+
+// Client is a connection on which the user is logged in. Its User method tells as whom.
+type Client struct {
+	*ssh.Client
+	// Address is the host and port that the configuration led to.
+	Address string
+
+	env           []string
+	forwardsAgent bool
+	// done is closed when the connection has ended.
+	done chan struct{}
+}
+
+func (d *Dialer) newClient(r *route, l login) (*Client, error) {
+	c := &Client{Client: l.Client, Address: r.address(), env: r.env, done: make(chan struct{})}
+	go func() {
+		_ = c.Wait()
+		close(c.done)
+	}()
+	if r.aliveInterval > 0 {
+		go c.keepAlive(r.aliveInterval, r.aliveCount)
+	}
+	if l.distrusted {
+		return c, nil
+	}
+	if r.forwardedAgent != "" {
+		c.forwardsAgent = agent.ForwardToRemote(c.Client, r.forwardedAgent) == nil
+	}
+	for _, f := range r.forwards {
+		if err := f.start(c); err != nil && r.exitOnForwardFailure {
+			_ = c.Close()
+			return nil, fmt.Errorf("%s: %w", f, err)
+		} else if err != nil {
+			d.warn("%s: %s: %v", r.alias, f, err)
+		}
+	}
+	return c, nil
+}
+
+// NewSession opens a session that has the forwarded agent and the variables of SendEnv and SetEnv.
+// As with ssh, the server may decline them, and no round trip is spent on its answer.
+func (c *Client) NewSession() (*ssh.Session, error) {
+	session, err := c.Client.NewSession()
+	if err != nil {
+		return nil, err
+	}
+	// A request fails only if the connection is lost, which the session's first use reports.
+	if c.forwardsAgent {
+		_, _ = session.SendRequest("auth-agent-req@openssh.com", false, nil)
+	}
+	for _, variable := range c.env {
+		name, text, _ := strings.Cut(variable, "=")
+		_, _ = session.SendRequest("env", false, ssh.Marshal(struct{ Name, Value string }{name, text}))
+	}
+	return session, nil
+}
+
+// keepAlive closes the connection once the server has been silent for count intervals.
+func (c *Client) keepAlive(interval time.Duration, count int) {
+	for {
+		select {
+		case <-c.done:
+			return
+		case <-time.After(interval):
+		}
+		limit := time.AfterFunc(interval*time.Duration(max(count, 1)), func() { _ = c.Close() })
+		_, _, _ = c.SendRequest("keepalive@openssh.com", true, nil)
+		limit.Stop()
+	}
+}

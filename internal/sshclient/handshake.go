@@ -1,0 +1,176 @@
+package sshclient
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"goplay/internal/diag"
+)
+
+// loginTimeout limits authentication, during which a server may wait for a second factor. It is sshd's own limit.
+const loginTimeout = 2 * time.Minute
+
+var errExpired = errors.New("the time to log in has passed")
+
+// handshake is one attempt to log in over an open connection.
+type handshake struct {
+	*Dialer
+	ctx   context.Context
+	route *route
+	conn  *watchedConn
+	timer *time.Timer
+
+	// hostKey is the key that was accepted, and hostKeyErr the reason why none was.
+	hostKey    atomic.Pointer[ssh.PublicKey]
+	hostKeyErr atomic.Pointer[error]
+	distrusted bool
+}
+
+func (d *Dialer) handshake(ctx context.Context, r *route, conn net.Conn) (login, error) {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	h := &handshake{Dialer: d, ctx: ctx, route: r, conn: &watchedConn{Conn: conn}}
+	h.timer = time.AfterFunc(cmp.Or(r.timeout, loginTimeout), func() { end(errExpired) })
+	defer h.timer.Stop()
+	// Jump hosts' channels have no deadlines, so the connection is closed instead.
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+
+	auth := &authenticator{handshake: h}
+	inner, channels, requests, err := ssh.NewClientConn(h.conn, r.address(), &ssh.ClientConfig{
+		Config:            r.crypto,
+		User:              r.user,
+		HostKeyAlgorithms: d.hostKeyAlgorithms(r),
+		HostKeyCallback:   h.checkHostKey,
+		AuthCallback:      auth.next,
+	})
+	if err != nil {
+		_ = conn.Close()
+		return login{}, h.explain(err, auth)
+	}
+	return login{Client: ssh.NewClient(inner, channels, requests), distrusted: h.distrusted}, nil
+}
+
+func (h *handshake) checkHostKey(_ string, _ net.Addr, key ssh.PublicKey) error {
+	if first := h.hostKey.Load(); first != nil {
+		if !sameKey(*first, key) {
+			return errors.New("the host changed its key during the connection")
+		}
+		return nil
+	}
+	h.timer.Stop()
+	if err := h.verifyHostKey(key); err != nil {
+		h.hostKeyErr.Store(&err)
+		return err
+	}
+	h.hostKey.Store(&key)
+	h.timer.Reset(h.loginLimit())
+	return nil
+}
+
+func (h *handshake) loginLimit() time.Duration { return max(h.route.timeout, loginTimeout) }
+
+func (h *handshake) canAsk() bool { return h.Prompt != nil && !h.route.batchMode }
+
+// ask stops the clock while the user types.
+func (h *handshake) ask(question string, echo bool) (string, error) {
+	if h.timer.Stop() {
+		defer h.timer.Reset(h.loginLimit())
+	}
+	return h.Prompt(h.ctx, question, echo)
+}
+
+// explain turns the library's error into the cause that a user can act on.
+func (h *handshake) explain(err error, auth *authenticator) error {
+	expired := errors.Is(context.Cause(h.ctx), errExpired)
+	if h.ctx.Err() != nil && !expired {
+		return h.ctx.Err()
+	}
+	if cause := h.hostKeyErr.Load(); cause != nil {
+		return *cause
+	}
+	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
+		return diag.Errorf(diag.Unreachable, diag.Pos{}, "no %s in common: the server offers %s", mismatch.What,
+			printable(strings.Join(mismatch.RequestedAlgorithms, ","))).
+			WithHint("allow one with Ciphers, KexAlgorithms, MACs or HostKeyAlgorithms")
+	}
+	text := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "ssh: handshake failed: "), "ssh: ")
+	disconnected := strings.HasPrefix(text, "disconnect")
+	switch {
+	case expired && h.hostKey.Load() != nil:
+		return fmt.Errorf("timed out after %v while logging in as %s", h.loginLimit(), h.route.user)
+	case expired:
+		return fmt.Errorf("timed out after %v waiting for the SSH server to answer%s", cmp.Or(h.route.timeout, loginTimeout), h.conn.complaint())
+	case auth.started && disconnected:
+		return auth.refusal("the server hung up: " + printable(text[strings.Index(text, ":")+1:]))
+	case auth.started && h.conn.hungUp.Load():
+		return auth.refusal("the server hung up")
+	case auth.started:
+		return auth.refusal("")
+	case h.conn.hungUp.Load() && !h.conn.greeted.Load():
+		return fmt.Errorf("%w%s", errDropped, h.conn.complaint())
+	case h.conn.hungUp.Load() && !disconnected:
+		return fmt.Errorf("the server closed the connection during the key exchange%s", h.conn.complaint())
+	}
+	return errors.New(printable(text))
+}
+
+// watchedConn notes how far a server got, which the library's errors do not tell.
+type watchedConn struct {
+	net.Conn
+	greeted, hungUp, closed atomic.Bool
+	// opening holds the last bytes read, until they are the start of a greeting.
+	opening string
+}
+
+func (c *watchedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if !c.greeted.Load() {
+		c.opening = c.opening[max(0, len(c.opening)-3):] + string(p[:n])
+		c.greeted.Store(strings.Contains(c.opening, "SSH-"))
+	}
+	c.note(err)
+	return n, err
+}
+
+func (c *watchedConn) Write(p []byte) (int, error) {
+	n, err := c.Conn.Write(p)
+	c.note(err)
+	return n, err
+}
+
+func (c *watchedConn) Close() error {
+	c.closed.Store(true)
+	return c.Conn.Close()
+}
+
+func (c *watchedConn) note(err error) {
+	if err != nil && !c.closed.Load() {
+		c.hungUp.Store(true)
+	}
+}
+
+// complaint is what a ProxyCommand had to say, as the end of a sentence.
+func (c *watchedConn) complaint() string {
+	if proxy, ok := c.Conn.(*commandConn); ok {
+		return "; " + proxy.complaint()
+	}
+	return ""
+}
+
+// printable keeps a server's text from steering the terminal.
+func printable(text string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if r != '\n' && (r < ' ' || 0x7f <= r && r < 0xa0) {
+			return -1
+		}
+		return r
+	}, text))
+}

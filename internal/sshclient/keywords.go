@@ -1,0 +1,64 @@
+package sshclient
+
+import (
+	"slices"
+	"strings"
+)
+
+// Every keyword of ssh_config is in one of the tables below.
+var (
+	// firstCounts are the keywords whose first value is used, and allCount those whose values add up.
+	firstCounts = keywordSet(`AddressFamily BatchMode BindAddress CASignatureAlgorithms Ciphers ClearAllForwardings
+		ConnectionAttempts ConnectTimeout ExitOnForwardFailure ForwardAgent GlobalKnownHostsFile HashKnownHosts
+		HostKeyAlgorithms HostKeyAlias HostName IdentitiesOnly IdentityAgent IgnoreUnknown KbdInteractiveAuthentication
+		KexAlgorithms MACs NoHostAuthenticationForLocalhost NumberOfPasswordPrompts PasswordAuthentication Port
+		PreferredAuthentications ProxyCommand ProxyJump PubkeyAcceptedAlgorithms PubkeyAuthentication RequiredRSASize
+		ServerAliveCountMax ServerAliveInterval SetEnv StrictHostKeyChecking Tag User UserKnownHostsFile`)
+	allCount = keywordSet(`CertificateFile IdentityFile LocalForward RemoteForward SendEnv`)
+
+	// idle keywords need no action: they tune ssh's own machinery or its use at a terminal, or belong to a
+	// feature that is refused. GSSAPI and host-based logins are not tried, and a refused login says so.
+	idle = keywordSet(`AddKeysToAgent CanonicalDomains CanonicalizeFallbackLocal CanonicalizeMaxDots
+		CanonicalizePermittedCNAMEs ChannelTimeout CheckHostIP Cipher Compression CompressionLevel ControlMaster
+		ControlPath ControlPersist EnableEscapeCommandline EnableSSHKeysign EscapeChar FallBackToRsh FingerprintHash
+		ForwardX11 ForwardX11Timeout ForwardX11Trusted GSSAPIAuthentication GSSAPIClientIdentity
+		GSSAPIDelegateCredentials GSSAPIKexAlgorithms GSSAPIKeyExchange GSSAPIRenewalForcesRekey GSSAPIServerIdentity
+		GSSAPITrustDns GlobalKnownHostsFile2 HostbasedAcceptedAlgorithms HostbasedAuthentication HostbasedKeyTypes IPQoS
+		KbdInteractiveDevices KeepAlive LocalCommand LogLevel LogVerbose ObscureKeystrokeTiming PermitRemoteOpen Protocol
+		RekeyLimit RequestTTY RhostsAuthentication RhostsRSAAuthentication RSAAuthentication SecurityKeyProvider
+		StreamLocalBindMask StreamLocalBindUnlink SyslogFacility TCPKeepAlive TunnelDevice UpdateHostKeys
+		UseBlacklistedKeys UseKeychain UsePrivilegedPort UseRoaming UseRsh UserKnownHostsFile2 VerifyHostKeyDNS
+		VersionAddendum VisualHostKey WarnWeakCrypto XAuthLocation`)
+
+	// refused keywords are not implemented, so they may have only the value that turns them off.
+	refused = keywordSet(`BindInterface CanonicalizeHostname DynamicForward ForkAfterAuthentication GatewayPorts
+		KnownHostsCommand PermitLocalCommand PKCS11Provider ProxyUseFdpass RefuseConnection RemoteCommand
+		RevokedHostKeys SessionType StdinNull Tunnel`)
+
+	formerNames = map[string]string{
+		"challengeresponseauthentication": "kbdinteractiveauthentication",
+		"skeyauthentication":              "kbdinteractiveauthentication",
+		"dsaauthentication":               "pubkeyauthentication",
+		"identityfile2":                   "identityfile",
+		"protocolkeepalives":              "serveraliveinterval",
+		"pubkeyacceptedkeytypes":          "pubkeyacceptedalgorithms",
+		"setuptimeout":                    "connecttimeout",
+	}
+)
+
+func keywordSet(names string) map[string]bool {
+	set := map[string]bool{}
+	for name := range strings.FieldsSeq(strings.ToLower(names)) {
+		set[name] = true
+	}
+	return set
+}
+
+// turnsOff reports whether a refused keyword has the value that asks for nothing.
+func turnsOff(d directive) bool {
+	text := strings.ToLower(d.args[0])
+	if d.keyword == "sessiontype" {
+		return text == "default"
+	}
+	return slices.Contains([]string{"no", "false", "none"}, text)
+}
