@@ -117,6 +117,9 @@ func (re *Regexp) NumGroups() int { return len(re.names) - 1 }
 // GroupIndex returns the number of the group called name, or -1.
 func (re *Regexp) GroupIndex(name string) int { return groupIndex(re.names, name) }
 
+// GroupName returns the name of group n, or "" if it has none.
+func (re *Regexp) GroupName(n int) string { return re.names[n] }
+
 // Search returns the first match anywhere in text, or nil. The error reports a search that took too long.
 func (re *Regexp) Search(text string) (*Match, error) {
 	return re.run(re.search, decode(text, re.flags), 0)

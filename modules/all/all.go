@@ -6,6 +6,7 @@ import (
 	"goplay/modules/commands"
 	"goplay/modules/control"
 	"goplay/modules/files"
+	"goplay/modules/network"
 )
 
 // Registry returns the native modules.
@@ -13,6 +14,7 @@ func Registry() *modules.Registry {
 	return modules.NewRegistry(
 		commands.Definitions,
 		control.Definitions,
+		network.Definitions,
 		files.Definitions,
 	)
 }

@@ -1,0 +1,114 @@
+package network
+
+import (
+	"context"
+	"crypto/md5"
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"goplay/internal/transport"
+	"goplay/internal/webclient"
+	"goplay/modules/internal/hostfile"
+	"goplay/modules/internal/hosthttp"
+)
+
+// checksum is what a download must hash to. The zero value accepts anything.
+type checksum struct{ algorithm, digest string }
+
+var (
+	algorithms = map[string]func() hash.Hash{
+		"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
+	}
+	nonWord   = regexp.MustCompile(`\W+`)
+	hexDigits = regexp.MustCompile(`^[0-9a-f]+$`)
+	// A list of digests has lines in the style of sha256sum, or of BSD's sha256.
+	gnuDigestLine = regexp.MustCompile(`^(\S+)\s+\*?(.+)$`)
+	bsdDigestLine = regexp.MustCompile(`^[\w-]+ ?\((.+)\) ?= (\S+)$`)
+)
+
+func (f *fetch) wantedChecksum(ctx context.Context) (checksum, error) {
+	if f.Checksum == "" {
+		return checksum{}, nil
+	}
+	algorithm, digest, ok := strings.Cut(f.Checksum, ":")
+	if !ok {
+		return checksum{}, hostfile.Failf("The checksum parameter has to be in format <algorithm>:<checksum>")
+	}
+	if algorithms[algorithm] == nil {
+		return checksum{}, fmt.Errorf("the checksum's algorithm must be md5, sha1, sha224, sha256, sha384 or sha512, got %s", algorithm)
+	}
+	if strings.Contains(digest, "://") {
+		var err error
+		if digest, err = f.listedDigest(ctx, digest); err != nil {
+			return checksum{}, err
+		}
+	}
+	if digest = strings.ToLower(nonWord.ReplaceAllString(digest, "")); !hexDigits.MatchString(digest) {
+		return checksum{}, hostfile.Failf("The checksum format is invalid")
+	}
+	return checksum{algorithm, digest}, nil
+}
+
+func (f *fetch) listedDigest(ctx context.Context, listURL string) (string, error) {
+	response, err := f.request(ctx, http.MethodGet, listURL, transport.File{})
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	list, err := response.ReadAll()
+	if err != nil {
+		return "", err
+	}
+	name := ""
+	if target, err := url.Parse(f.URL); err == nil {
+		name = hostfile.Base(target.Path)
+	}
+	if digest := findDigest(string(list), name); digest != "" {
+		return digest, nil
+	}
+	return "", hostfile.Failf("Unable to find a checksum for file '%s' in '%s'", name, webclient.Redact(listURL))
+}
+
+// findDigest returns the digest that a list has for a file, or "".
+func findDigest(list, name string) string {
+	list = strings.TrimPrefix(list, "\ufeff")
+	if words := strings.Fields(list); len(words) == 1 {
+		return words[0]
+	}
+	for line := range strings.Lines(list) {
+		line = strings.TrimSpace(line)
+		var digest, file string
+		if parts := bsdDigestLine.FindStringSubmatch(line); parts != nil {
+			digest, file = parts[2], parts[1]
+		} else if parts := gnuDigestLine.FindStringSubmatch(line); parts != nil {
+			digest, file = parts[1], parts[2]
+		}
+		if digest != "" && strings.TrimLeft(file, "./") == strings.TrimLeft(name, ".") {
+			return digest
+		}
+	}
+	return ""
+}
+
+func (c checksum) verify(download *hosthttp.Download, dest string) error {
+	if c.digest == "" {
+		return nil
+	}
+	h := algorithms[c.algorithm]()
+	if _, err := io.Copy(h, download.Reader()); err != nil {
+		return err
+	}
+	if got := hex.EncodeToString(h.Sum(nil)); got != c.digest {
+		return hostfile.Failf("The checksum for %s did not match %s; it was %s.", dest, c.digest, got)
+	}
+	return nil
+}

@@ -1,0 +1,239 @@
+package network
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"goplay/internal/event"
+	"goplay/internal/transport"
+	"goplay/internal/webclient"
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+)
+
+var gitDefinition = modules.Definition{
+	Name:    "ansible.builtin.git",
+	Summary: "Keeps a checkout of a git repository at a branch, tag or commit.",
+	Notes:   "The host needs git.",
+	New:     func() modules.Module { return new(git) },
+}
+
+type git struct {
+	Repo             string   `arg:"repo,required" alias:"name" doc:"Address of the repository."`
+	Dest             string   `arg:"dest,path" doc:"Folder of the checkout. Required unless clone is false."`
+	Version          string   `arg:"version" default:"HEAD" doc:"Branch, tag or commit. HEAD follows the branch that is checked out."`
+	Remote           string   `arg:"remote" default:"origin" doc:"Name of the remote."`
+	Refspec          string   `arg:"refspec" doc:"A further refspec to fetch."`
+	Force            bool     `arg:"force" doc:"Discard changes to tracked files, instead of failing."`
+	Clone            bool     `arg:"clone" default:"true" doc:"Clone when there is no checkout."`
+	Update           bool     `arg:"update" default:"true" doc:"Update a checkout that exists."`
+	Depth            int      `arg:"depth" doc:"Fetch only so many commits of history."`
+	SingleBranch     bool     `arg:"single_branch" doc:"Clone only the history of version."`
+	Bare             bool     `arg:"bare" doc:"Keep a repository without a working tree."`
+	Reference        string   `arg:"reference" doc:"Local repository to borrow objects from."`
+	SeparateGitDir   string   `arg:"separate_git_dir,path" doc:"Where to keep the repository, apart from the working tree."`
+	Recursive        bool     `arg:"recursive" default:"true" doc:"Check out submodules too."`
+	TrackSubmodules  bool     `arg:"track_submodules" doc:"Move submodules to the tips of their branches."`
+	Archive          string   `arg:"archive,path" doc:"A .zip, .tar, .tar.gz or .tgz file to keep the checked-out tree in."`
+	ArchivePrefix    string   `arg:"archive_prefix" requires:"archive" doc:"Text to put before each path in the archive."`
+	VerifyCommit     bool     `arg:"verify_commit" doc:"Require a valid GPG signature on the commit or annotated tag."`
+	GPGAllowlist     []string `arg:"gpg_allowlist" alias:"gpg_whitelist" doc:"Fingerprints of the keys that may have signed."`
+	KeyFile          string   `arg:"key_file,path" doc:"Private SSH key on the host."`
+	SSHOptions       string   `arg:"ssh_opts" doc:"Further options for ssh."`
+	AcceptHostKey    bool     `arg:"accept_hostkey" doc:"Accept any SSH host key."`
+	AcceptNewHostKey bool     `arg:"accept_newhostkey" doc:"Accept an SSH host key unless another is known."`
+	Executable       string   `arg:"executable,path" default:"git" doc:"The git program."`
+	Umask            any      `arg:"umask" doc:"The umask to run git with, in octal."`
+}
+
+func (m *git) Validate() error {
+	for _, name := range []string{m.Version, m.Remote, m.Refspec} {
+		if strings.HasPrefix(name, "-") {
+			return fmt.Errorf("version, remote and refspec cannot start with a dash: %s", name)
+		}
+	}
+	switch {
+	case m.Dest == "" && m.Clone:
+		return errors.New("the destination directory must be specified unless clone=no")
+	case m.SeparateGitDir != "" && m.Bare:
+		return errors.New("parameters are mutually exclusive: separate_git_dir|bare")
+	case m.AcceptHostKey && m.AcceptNewHostKey:
+		return errors.New("parameters are mutually exclusive: accept_hostkey|accept_newhostkey")
+	case m.Archive != "" && archiveFormat(m.Archive) == "":
+		return errors.New("archive must end in .zip, .tar, .tar.gz or .tgz")
+	}
+	return nil
+}
+
+// checkout is one use of the git module. Its methods do nothing once one has failed, and err says why.
+type checkout struct {
+	*git
+	gitRunner
+	task *modules.Task
+	// before is the commit that was checked out, and branch its branch. Both are empty without a checkout.
+	before, branch string
+	target         revision
+	urlChanged     bool
+}
+
+func (m *git) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	account, err := task.Host.Account(ctx)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	c := &checkout{git: m, task: task}
+	if err := c.configure(account); err != nil {
+		return modules.Plan{}, err
+	}
+	exists := false
+	if m.Dest != "" {
+		if err := task.Lock(ctx, m.Dest); err != nil {
+			return modules.Plan{}, err
+		}
+		exists = c.exists(ctx, hostfile.Join(m.Dest, map[bool]string{true: "config", false: ".git"}[m.Bare]))
+	}
+	var plan modules.Plan
+	if exists {
+		c.dir = m.Dest
+		c.planUpdate(ctx, &plan)
+	} else {
+		c.planClone(ctx, &plan)
+	}
+	if m.Archive != "" && (exists || m.Clone) {
+		c.planArchive(ctx, &plan)
+	}
+	return plan, c.failure(&plan.Result)
+}
+
+// step returns a step that runs apply, and reports the git command that failed in it, if one did.
+func (c *checkout) step(reason string, effect modules.Effect, apply func(context.Context, *modules.Result)) modules.Step {
+	return modules.Step{Reason: reason, Effect: effect, Apply: func(ctx context.Context, result *modules.Result) error {
+		apply(ctx, result)
+		return c.failure(result)
+	}}
+}
+
+func (c *checkout) planClone(ctx context.Context, plan *modules.Plan) {
+	c.target = c.findRevision(ctx)
+	plan.Result.Set("before", nil, "after", c.target.commit)
+	if !c.Clone {
+		plan.Steps = []modules.Step{{Reason: "there is no checkout, and clone is false"}}
+		return
+	}
+	step := c.step(c.Dest+" holds no checkout of "+webclient.Redact(c.Repo), modules.Changes, func(ctx context.Context, result *modules.Result) {
+		c.clone(ctx, result)
+		c.switchVersion(ctx)
+		c.finish(ctx, result)
+	})
+	step.Diffs = c.foretoldDiff(ctx)
+	plan.Steps = append(plan.Steps, step)
+}
+
+func (c *checkout) planUpdate(ctx context.Context, plan *modules.Plan) {
+	c.before = c.query(ctx, "rev-parse", "-q", "--verify", "HEAD")
+	plan.Result.Set("before", orNull(c.before), "after", orNull(c.before))
+	if c.SeparateGitDir != "" {
+		c.planRelocation(ctx, plan)
+	}
+	if !c.Update {
+		plan.Reason = "the checkout exists, and update is false"
+		return
+	}
+	if !c.Bare && c.run(ctx, "--no-optional-locks", "status", "--porcelain", "--untracked-files=no") != "" {
+		message := "Local modifications exist in the destination: " + c.Dest
+		if !c.Force {
+			c.err = errors.New(message + " (force=no).")
+			return
+		}
+		plan.Result.Set("msg", message)
+		plan.Steps = append(plan.Steps, c.step("tracked files were modified", modules.Changes, func(ctx context.Context, _ *modules.Result) {
+			c.run(ctx, "reset", "--hard", "HEAD")
+		}))
+	}
+	url := c.query(ctx, "config", "--get", "remote."+c.Remote+".url")
+	c.urlChanged = comparableURL(url) != comparableURL(c.Repo)
+	if plan.Result.Set("remote_url_changed", c.urlChanged); c.urlChanged {
+		reason := fmt.Sprintf("the remote %s is %q, wanted %q", c.Remote, webclient.Redact(url), webclient.Redact(c.Repo))
+		plan.Steps = append(plan.Steps, c.step(reason, modules.Changes, func(ctx context.Context, _ *modules.Result) { c.setURL(ctx) }))
+	}
+	c.branch = c.currentBranch(ctx)
+	c.target = c.findRevision(ctx)
+	plan.Result.Set("after", c.target.commit)
+	plan.Steps = append(plan.Steps, c.updateStep(ctx))
+}
+
+// updateStep fetches even when the commit is the wanted one, since that also brings new tags and branches.
+func (c *checkout) updateStep(ctx context.Context) modules.Step {
+	reason, effect := fmt.Sprintf("the checkout is at %s, %.12s", c.Version, c.before), modules.Silent
+	if c.before != c.target.commit {
+		reason, effect = fmt.Sprintf("the checkout is at %.12s, and %s is %.12s", c.before, c.Version, c.target.commit), modules.MayChange
+	} else if c.task.Check && strings.Contains("\n"+c.submoduleStatus(ctx), "\n-") {
+		reason, effect = "a submodule is not checked out", modules.MayChange
+	}
+	step := c.step(reason, effect, func(ctx context.Context, result *modules.Result) {
+		c.fetch(ctx)
+		c.switchVersion(ctx)
+		c.finish(ctx, result)
+	})
+	step.Diffs = c.foretoldDiff(ctx)
+	return step
+}
+
+func (c *checkout) finish(ctx context.Context, result *modules.Result) {
+	if c.updateSubmodules(ctx) && c.before != "" {
+		result.Changed = true
+		result.Set("submodules_changed", true)
+	}
+	after := c.run(ctx, "rev-parse", "HEAD")
+	if c.err != nil {
+		return
+	}
+	if result.Set("after", after); after != c.before {
+		result.Changed, result.Diffs = true, append(result.Diffs, c.diff(ctx, after)...)
+	}
+}
+
+func (c *checkout) foretoldDiff(ctx context.Context) []event.Diff {
+	if !c.task.Check {
+		return nil
+	}
+	return c.diff(ctx, c.target.commit)
+}
+
+// diff shows what a commit changes. Check mode fetches nothing, so it may be able to name the commits only.
+func (c *checkout) diff(ctx context.Context, after string) []event.Diff {
+	switch {
+	case !c.task.Diff || after == c.before:
+		return nil
+	case c.before == "":
+		return []event.Diff{{Prepared: ">> Newly checked out " + after}}
+	}
+	return []event.Diff{{Prepared: cmp.Or(c.query(ctx, "diff", c.before, after, "--"), ">> From "+c.before+" to "+after) + "\n"}}
+}
+
+func (c *checkout) planRelocation(ctx context.Context, plan *modules.Plan) {
+	now := c.run(ctx, "rev-parse", "--absolute-git-dir")
+	wanted := c.inspect(ctx, transport.Query{Path: c.SeparateGitDir, RealPath: true})
+	if c.err != nil || now == wanted.RealPath {
+		return
+	}
+	if wanted.Exists {
+		c.err = hostfile.Failf("Separate-git-dir path %s already exists.", c.SeparateGitDir)
+	}
+	plan.Result.Set("git_dir_before", now, "git_dir_now", c.SeparateGitDir)
+	plan.Steps = append(plan.Steps, c.step("the repository is in "+now, modules.Changes, func(ctx context.Context, _ *modules.Result) {
+		c.run(ctx, "init", "-q", "--separate-git-dir="+c.SeparateGitDir)
+	}))
+}
+
+// comparableURL drops the spelling that makes no difference to a local repository's address.
+func comparableURL(url string) string {
+	if url = strings.TrimPrefix(url, "file://"); strings.HasPrefix(url, "/") {
+		return path.Clean(url)
+	}
+	return url
+}

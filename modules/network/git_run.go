@@ -1,0 +1,161 @@
+package network
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"goplay/internal/shellwords"
+	"goplay/internal/transport"
+	"goplay/internal/value"
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+)
+
+// gitRunner runs git on the host, and keeps the first failure.
+type gitRunner struct {
+	host    transport.Host
+	program []string
+	env     map[string]string
+	dir     string
+	// address is the repository's without its credentials, which is fit for a command line.
+	address string
+
+	err    error
+	failed *transport.Output
+}
+
+func (c *checkout) configure(account *transport.Account) error {
+	for _, name := range []*string{&c.Dest, &c.Archive, &c.SeparateGitDir} {
+		if *name != "" && !path.IsAbs(*name) {
+			*name = hostfile.Join(account.Dir, *name)
+		}
+	}
+	if rest, ok := strings.CutPrefix(c.Repo, "~/"); ok {
+		c.Repo = hostfile.Join(account.Home, rest)
+	}
+	// git ignores depth for a plain path.
+	if strings.HasPrefix(c.Repo, "/") {
+		c.Repo = "file://" + c.Repo
+	}
+	c.host, c.program, c.address = c.task.Host, []string{c.Executable}, c.Repo
+	c.env = map[string]string{"LC_ALL": "C", "LANGUAGE": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_SSH_COMMAND": c.sshCommand(account.Env)}
+	c.hideCredentials(account.Env)
+	if c.Umask == nil {
+		return nil
+	}
+	umask, isNumber := c.Umask.(int)
+	if parsed, err := strconv.ParseUint(value.Str(c.Umask), 8, 9); !isNumber && err == nil {
+		umask = int(parsed)
+	} else if !isNumber {
+		return errors.New("umask must be an octal integer")
+	}
+	c.program = []string{"/bin/sh", "-c", `umask "$0" && exec "$@"`, fmt.Sprintf("%03o", umask), c.Executable}
+	return nil
+}
+
+func (m *git) sshCommand(env map[string]string) string {
+	words := []string{cmp.Or(env["GIT_SSH_COMMAND"], shellwords.Quote(cmp.Or(env["GIT_SSH"], "ssh"))), m.SSHOptions}
+	if m.AcceptHostKey {
+		words = append(words, "-o StrictHostKeyChecking=no")
+	}
+	if m.AcceptNewHostKey {
+		words = append(words, "-o StrictHostKeyChecking=accept-new")
+	}
+	if m.KeyFile != "" {
+		words = append(words, "-i", shellwords.Quote(m.KeyFile), "-o IdentitiesOnly=yes")
+	}
+	return strings.Join(append(words, "-o BatchMode=yes"), " ")
+}
+
+var urlWithLogin = regexp.MustCompile(`^(https?://)([^/]+)@([^/@]+)`)
+
+// hideCredentials moves a URL's login into the environment. git would pass it on to its helpers as an
+// argument, also when it comes from the checkout's configuration, so that is rewritten too.
+func (c *checkout) hideCredentials(env map[string]string) {
+	parts := urlWithLogin.FindStringSubmatch(c.Repo)
+	if parts == nil {
+		return
+	}
+	server := parts[1] + parts[3]
+	c.address = server + c.Repo[len(parts[0]):]
+	username, password, hasPassword := strings.Cut(parts[2], ":")
+	unescape := func(text string) string {
+		plain, _ := url.PathUnescape(text)
+		return cmp.Or(plain, text)
+	}
+	c.env["GOPLAY_GIT_PASSWORD"] = unescape(password)
+	credential := "credential." + server
+	settings := []string{"url." + server + ".insteadOf=" + parts[0], credential + ".username=" + unescape(username)}
+	if hasPassword {
+		// Other helpers are switched off, so that none answers with an old password or stores this one.
+		settings = append(settings, credential+".helper=")
+	}
+	settings = append(settings, credential+`.helper=!answer() { printf 'password=%s\n' "$GOPLAY_GIT_PASSWORD"; }; answer`)
+	for i, setting := range settings {
+		settings[i] = "'" + strings.ReplaceAll(setting, "'", `'\''`) + "'"
+	}
+	c.env["GIT_CONFIG_PARAMETERS"] = strings.TrimSpace(env["GIT_CONFIG_PARAMETERS"] + " " + strings.Join(settings, " "))
+}
+
+func (r *gitRunner) try(ctx context.Context, args ...string) transport.Output {
+	if r.err != nil {
+		return transport.Output{}
+	}
+	var output transport.Output
+	output, r.err = r.host.Run(ctx, transport.Command{Argv: slices.Concat(r.program, args), Dir: r.dir, Env: r.env})
+	if errors.Is(r.err, fs.ErrNotExist) {
+		r.err = hostfile.Failf("Failed to find required executable %q", r.program[0])
+	}
+	return output
+}
+
+// run returns the output of a command that must succeed.
+func (r *gitRunner) run(ctx context.Context, args ...string) string {
+	output := r.try(ctx, args...)
+	if output.Code != 0 {
+		r.failed = &output
+		r.err = fmt.Errorf("git %s failed: %s", shellwords.Join(args), strings.TrimSpace(string(output.Stderr)))
+	}
+	return strings.TrimSuffix(string(output.Stdout), "\n")
+}
+
+// query returns the output of a command, or "" if it fails.
+func (r *gitRunner) query(ctx context.Context, args ...string) string {
+	if output := r.try(ctx, args...); output.Code == 0 {
+		return strings.TrimSuffix(string(output.Stdout), "\n")
+	}
+	return ""
+}
+
+func (r *gitRunner) inspect(ctx context.Context, query transport.Query) (file transport.File) {
+	if r.err == nil {
+		file, r.err = hostfile.Inspect(ctx, r.host, query)
+	}
+	return file
+}
+
+func (r *gitRunner) exists(ctx context.Context, path string) bool {
+	return r.inspect(ctx, transport.Query{Path: path, Follow: true}).Exists
+}
+
+func (r *gitRunner) apply(ctx context.Context, change transport.Change) {
+	if r.err == nil {
+		r.err = r.host.Apply(ctx, change)
+	}
+}
+
+func (r *gitRunner) failure(result *modules.Result) error {
+	if r.failed != nil {
+		result.Set("rc", r.failed.Code, "stdout", string(r.failed.Stdout), "stderr", string(r.failed.Stderr))
+	}
+	return r.err
+}

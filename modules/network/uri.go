@@ -1,0 +1,231 @@
+package network
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"mime"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/ianaindex"
+
+	"goplay/internal/transport"
+	"goplay/internal/value"
+	"goplay/internal/webclient"
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+	"goplay/modules/internal/hosthttp"
+)
+
+var uriDefinition = modules.Definition{
+	Name:    "ansible.builtin.uri",
+	Summary: "Sends an HTTP request from the host.",
+	Notes:   "It reports a change only when it changes dest. Check mode skips it.",
+	New:     func() modules.Module { return new(uri) },
+}
+
+type uri struct {
+	requestOptions
+	Method        string `arg:"method" default:"GET" doc:"The HTTP method."`
+	Body          any    `arg:"body" excludes:"src" doc:"What to send: text, or data that body_format encodes."`
+	BodyFormat    string `arg:"body_format" default:"raw" choices:"raw,json,form-urlencoded,form-multipart" doc:"How to encode body."`
+	Src           string `arg:"src,path" doc:"File to send as the body."`
+	RemoteSrc     bool   `arg:"remote_src" doc:"The files to send are on the host, not the controller."`
+	StatusCodes   []int  `arg:"status_code" default:"200" doc:"The statuses that count as success."`
+	ReturnContent bool   `arg:"return_content" doc:"Put the response's body in the result, as content. JSON is always there, as json."`
+	Redirects     string `arg:"follow_redirects" default:"safe" choices:"all,no,none,safe,urllib2,yes" doc:"Which redirects to follow; safe is those of GET and HEAD."`
+	Dest          string `arg:"dest,path" doc:"File to save the response's body in, or an existing folder."`
+	Creates       string `arg:"creates,path" doc:"Send nothing if this path exists."`
+	Removes       string `arg:"removes,path" doc:"Send nothing unless this path exists."`
+	Username      string `arg:"url_username" alias:"user" doc:"User name for Basic or Digest authentication."`
+	Timeout       int    `arg:"timeout" default:"30" doc:"Seconds of silence from the server after which to give up."`
+	CAPath        string `arg:"ca_path,path" doc:"PEM file on the host with the authorities to trust instead of the usual ones."`
+	UnixSocket    string `arg:"unix_socket,path" doc:"Socket on the host to connect to instead of the URL's address."`
+	hostfile.Attrs
+}
+
+var methodName = regexp.MustCompile(`^[A-Z]+$`)
+
+func (m *uri) Validate() error {
+	if m.Method = strings.ToUpper(m.Method); !methodName.MatchString(m.Method) {
+		return hostfile.Failf("Parameter 'method' needs to be a single word in uppercase, like GET or POST.")
+	}
+	return nil
+}
+
+func (m *uri) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan, err error) {
+	if !task.Check {
+		if plan.Reason, err = m.needless(ctx, task.Host); err != nil || plan.Reason != "" {
+			plan.Result.Set("stdout", "skipped, since "+plan.Reason)
+			return plan, err
+		}
+	}
+	plan.Steps = []modules.Step{{
+		Reason: m.Method + " " + webclient.Redact(m.URL) + ": only sending a request tells its answer",
+		Effect: modules.Unforeseeable,
+		Apply:  func(ctx context.Context, result *modules.Result) error { return m.exchange(ctx, task, result) },
+	}}
+	return plan, nil
+}
+
+// needless says why creates or removes rules the request out, if one does.
+func (m *uri) needless(ctx context.Context, host transport.Host) (string, error) {
+	if m.Creates != "" {
+		if file, err := hostfile.Inspect(ctx, host, transport.Query{Path: m.Creates, Follow: true}); err != nil || file.Exists {
+			return "'" + m.Creates + "' exists", err
+		}
+	}
+	if m.Removes != "" {
+		if file, err := hostfile.Inspect(ctx, host, transport.Query{Path: m.Removes, Follow: true}); err != nil || !file.Exists {
+			return "'" + m.Removes + "' does not exist", err
+		}
+	}
+	return "", nil
+}
+
+func (m *uri) exchange(ctx context.Context, task *modules.Task, result *modules.Result) error {
+	client, err := m.client(ctx, task.Host, m.Username, m.Timeout)
+	if err != nil {
+		return err
+	}
+	client.Redirects, client.CAPath, client.UnixSocket = m.Redirects, m.CAPath, m.UnixSocket
+	var dest transport.File
+	if m.Dest != "" {
+		if dest, err = inspectDest(ctx, task, m.Dest, "sha1"); err != nil {
+			return err
+		}
+	}
+	request := webclient.Request{Method: m.Method, URL: m.URL, Header: m.header(dest)}
+	if err := m.addBody(ctx, task, &request); err != nil {
+		return err
+	}
+	start := time.Now()
+	response, err := client.Do(ctx, request)
+	if err != nil && isFinal(ctx, err) {
+		return err
+	}
+	if err != nil {
+		result.Set("url", webclient.Redact(m.URL), "redirected", false, "elapsed", elapsedSince(start))
+		m.addContent(result, "", nil)
+		return m.judge(result, -1, requestFailure(err))
+	}
+	defer response.Body.Close()
+	describeResponse(result, response)
+	result.Set("elapsed", elapsedSince(start))
+	rejection := m.judge(result, response.StatusCode, response.Summary())
+	if m.Dest != "" && rejection == nil && response.StatusCode != http.StatusNotModified {
+		return m.save(ctx, task, dest, response, result)
+	}
+	if m.Dest != "" {
+		result.Set("path", m.Dest)
+		hostfile.Describe(result, dest)
+	}
+	return cmp.Or(m.readContent(result, response.Header, response.ReadAll), rejection)
+}
+
+func (m *uri) judge(result *modules.Result, status int, summary string) error {
+	result.Set("status", status)
+	if !slices.Contains(m.StatusCodes, status) {
+		return hostfile.Failf("Status code was %d and not %s: %s", status, value.Repr(value.List(m.StatusCodes)), summary)
+	}
+	result.Set("msg", summary)
+	return nil
+}
+
+// reservedField matches the result fields that steer a run, which a server's headers must not set.
+var reservedField = regexp.MustCompile(`^(_|ansible_|(failed|changed|skipped|unreachable|rc|msg|results|warnings|diff|json|content)$)`)
+
+func describeResponse(result *modules.Result, response *webclient.Response) {
+	for _, name := range slices.Sorted(maps.Keys(response.Header)) {
+		if field := strings.ReplaceAll(strings.ToLower(name), "-", "_"); !reservedField.MatchString(field) {
+			result.Set(field, strings.Join(response.Header[name], ", "))
+		}
+	}
+	// net/http takes these two out of the headers.
+	if len(response.TransferEncoding) > 0 {
+		result.Set("transfer_encoding", strings.Join(response.TransferEncoding, ", "))
+	}
+	if response.Close && response.ProtoAtLeast(1, 1) {
+		result.Set("connection", "close")
+	}
+	if location, err := response.Location(); err == nil {
+		result.Set("location", location.String())
+	}
+	cookies := value.NewMap()
+	for _, cookie := range response.SetCookies {
+		if cookies.Set(cookie.Name, cookie.Value); cookie.MaxAge < 0 {
+			cookies.Delete(cookie.Name)
+		}
+	}
+	var pairs []string
+	for name, v := range cookies.All() {
+		pairs = append(pairs, fmt.Sprint(name, "=", v))
+	}
+	result.Set("url", response.URL.String(), "redirected", response.Redirected, "cookies", cookies, "cookies_string", strings.Join(pairs, "; "))
+}
+
+var jsonType = regexp.MustCompile(`(?i)^[^;]*[/+](json|javascript)\s*(;|,|$)`)
+
+// readContent reads the body only if the result needs it, since it may be a stream without an end.
+func (m *uri) readContent(result *modules.Result, header http.Header, read func() ([]byte, error)) error {
+	contentType := header.Get("Content-Type")
+	if !m.ReturnContent && !jsonType.MatchString(contentType) {
+		return nil
+	}
+	content, err := read()
+	if err != nil {
+		return fmt.Errorf("reading the response: %w", err)
+	}
+	m.addContent(result, contentType, content)
+	return nil
+}
+
+func (m *uri) addContent(result *modules.Result, contentType string, content []byte) {
+	_, parameters, _ := mime.ParseMediaType(contentType)
+	if charset := parameters["charset"]; charset != "" && !strings.EqualFold(charset, "utf-8") {
+		if codec, _ := ianaindex.IANA.Encoding(charset); codec != nil {
+			content, _ = codec.NewDecoder().Bytes(content) // decoders replace what they cannot read
+		}
+	}
+	if m.ReturnContent {
+		result.Set("content", string(content))
+	}
+	if jsonType.MatchString(contentType) {
+		if data, err := value.ParseJSON(strings.TrimPrefix(string(content), "\ufeff")); err == nil {
+			result.Set("json", data)
+		}
+	}
+}
+
+func (m *uri) save(ctx context.Context, task *modules.Task, dest transport.File, response *webclient.Response, result *modules.Result) error {
+	download, err := hosthttp.Save(response)
+	if err != nil {
+		return err
+	}
+	defer download.Close()
+	if dest.IsDir() {
+		if dest, err = inspectDest(ctx, task, hostfile.Join(m.Dest, hosthttp.FileName(response)), "sha1"); err != nil {
+			return err
+		}
+	}
+	response.Body, _ = download.Open()
+	batch := hostfile.NewBatch(task)
+	if err := cmp.Or(m.readContent(result, response.Header, response.ReadAll), planSave(ctx, batch, dest, download.Source, m.Attrs, false)); err != nil {
+		return err
+	}
+	result.Set("path", dest.Path)
+	if steps := batch.Steps(); len(steps) > 0 {
+		if err := steps[0].Apply(ctx, result); err != nil {
+			return err
+		}
+		result.Changed, result.Diffs = true, steps[0].Diffs
+	}
+	dest, err = hostfile.Inspect(ctx, task.Host, transport.Query{Path: dest.Path, Follow: true})
+	hostfile.Describe(result, dest)
+	return err
+}
