@@ -15,11 +15,8 @@ import (
 
 	"golang.org/x/crypto/blake2b"
 	"golang.org/x/crypto/blake2s"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/ianaindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 
+	"goplay/internal/pycodec"
 	"goplay/jinja"
 )
 
@@ -42,56 +39,13 @@ func encodingFilters() table {
 
 var punctuationRemover = strings.NewReplacer("-", "", "_", "", " ", "")
 
-// charset finds an encoding by Python's name for it.
-func charset(name string) (encoding.Encoding, error) {
-	short := punctuationRemover.Replace(strings.ToLower(name))
-	switch short {
-	case "utf8":
-		return encoding.Nop, nil
-	case "utf8sig":
-		return unicode.UTF8BOM, nil
-	case "utf16":
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), nil
-	case "utf16le":
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), nil
-	case "utf16be":
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), nil
-	case "utf32":
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), nil
-	case "utf32le":
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), nil
-	case "utf32be":
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM), nil
-	}
-	for _, spelling := range []string{name, short, "us-" + short, "windows-" + strings.TrimPrefix(short, "cp")} {
-		if found, err := ianaindex.IANA.Encoding(spelling); err == nil && found != nil {
-			return found, nil
-		}
-	}
-	return nil, unsupported("the encoding '%s' is not supported", name)
-}
-
 func b64encode(a *args) (string, error) {
-	name := a.text("encoding", "utf-8")
-	characters, err := charset(name)
-	if err != nil {
-		return "", err
-	}
-	raw, err := characters.NewEncoder().Bytes([]byte(textOf(a.Input)))
-	if err != nil {
-		return "", fmt.Errorf("the text cannot be written in %s", name)
-	}
-	if a.flag("urlsafe", false) {
-		return base64.URLEncoding.EncodeToString(raw), nil
-	}
-	return base64.StdEncoding.EncodeToString(raw), nil
+	encoded, err := pycodec.Encode(textOf(a.Input), a.text("encoding", "utf-8"))
+	alphabet := either(a.flag("urlsafe", false), base64.URLEncoding, base64.StdEncoding)
+	return alphabet.EncodeToString([]byte(encoded)), err
 }
 
 func b64decode(a *args) (string, error) {
-	characters, err := charset(a.text("encoding", "utf-8"))
-	if err != nil {
-		return "", err
-	}
 	text := textOf(a.Input)
 	if a.flag("urlsafe", false) {
 		text = strings.NewReplacer("-", "+", "_", "/").Replace(text)
@@ -100,7 +54,7 @@ func b64decode(a *args) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return characters.NewDecoder().String(string(raw))
+	return pycodec.Decode(string(raw), a.text("encoding", "utf-8"))
 }
 
 // decodeBase64 skips foreign characters and stops at the padding, as Python does.

@@ -10,17 +10,33 @@ import (
 // table holds filters or tests by name.
 type table = map[string]jinja.Func
 
-// Filters returns the filters by short name.
+// Filters returns the filters by short name, and those of collections by qualified name too.
 func Filters() map[string]jinja.Func {
-	return merged(dictFilters(), encodingFilters(), formatFilters(), listFilters(), mathFilters(), pathFilters(),
+	addresses := addressFilters()
+	return merged(
+		inCollection("ansible.netcommon", addresses),
+		inCollection("ansible.utils", merged(addresses, utilsKeyFilters())),
+		inCollection("community.general", communityFilters()),
+		dateFilters(), dictFilters(), encodingFilters(), formatFilters(), listFilters(), mathFilters(), pathFilters(),
 		randomFilters(), regexFilters(), secretFilters(), setFilters(), textFilters(), urlFilters())
 }
 
-// Tests returns the tests by short name.
+// Tests returns the tests, named as the filters are.
 func Tests() map[string]jinja.Func {
-	return merged(pathTests(), regexTests(), resultTests(), secretTests(), urlTests(), valueTests(), versionTests())
+	return merged(
+		inCollection("ansible.utils", addressTests()),
+		pathTests(), regexTests(), resultTests(), secretTests(), urlTests(), valueTests(), versionTests())
 }
 
+func inCollection(collection string, short table) table {
+	all := maps.Clone(short)
+	for name, f := range short {
+		all[collection+"."+name] = f
+	}
+	return all
+}
+
+// merged lets a later table take a name from an earlier one.
 func merged(tables ...table) table {
 	all := table{}
 	for _, t := range tables {

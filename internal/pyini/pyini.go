@@ -1,0 +1,123 @@
+// Package pyini reads the default dialect of Python's configparser.
+package pyini
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"goplay/internal/diag"
+	"goplay/internal/value"
+)
+
+// Defaults is the section whose entries every other section inherits.
+const Defaults = "DEFAULT"
+
+// Options are those of configparser.
+type Options struct {
+	CaseSensitive, AllowNoValue bool
+	// Delimiters part a key from its value. Without any, they are "=" and ":".
+	Delimiters []string
+	// FirstSection, if set, holds the entries before any header.
+	FirstSection string
+}
+
+// Parse returns the sections by name, each with what it inherits. Defaults comes last. Errors are placed in path.
+func Parse(path, text string, options Options) (*value.Map, error) {
+	if len(options.Delimiters) == 0 {
+		options.Delimiters = []string{"=", ":"}
+	}
+	r := reader{Options: options, sections: value.NewMap(), defaults: value.NewMap()}
+	if options.FirstSection != "" {
+		r.section = value.NewMap()
+		r.sections.Set(options.FirstSection, r.section)
+	}
+	number := 0
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		number++
+		if err := r.readLine(line); err != nil {
+			return nil, diag.At(diag.Pos{File: path, Line: number}, err)
+		}
+	}
+	r.closeValue()
+	all := value.NewMap()
+	for name, own := range r.sections.All() {
+		section := r.defaults.Clone()
+		section.Update(own.(*value.Map))
+		all.Set(name, section)
+	}
+	all.Set(Defaults, r.defaults)
+	return all, nil
+}
+
+type reader struct {
+	Options
+	sections, defaults, section *value.Map
+	// key is the entry that a line indented beyond indent continues, and lines is its value so far.
+	key    string
+	lines  []string
+	indent int
+}
+
+func (r *reader) closeValue() {
+	if r.lines != nil {
+		r.section.Set(r.key, strings.TrimRight(strings.Join(r.lines, "\n"), "\n"))
+	}
+	r.lines = nil
+}
+
+func (r *reader) readLine(raw string) error {
+	line := strings.TrimSpace(raw)
+	indent := strings.Index(raw, line)
+	if strings.HasPrefix(line, "#") || strings.HasPrefix(line, ";") {
+		return nil
+	}
+	if r.lines != nil && (line == "" || indent > r.indent) {
+		r.lines = append(r.lines, line)
+		return nil
+	}
+	if line == "" {
+		return nil
+	}
+	r.closeValue()
+	r.indent = indent
+	if end := strings.LastIndexByte(line, ']'); line[0] == '[' && end > 1 {
+		return r.openSection(line[1:end])
+	}
+	return r.readEntry(line)
+}
+
+func (r *reader) openSection(name string) error {
+	switch {
+	case name == Defaults:
+		r.section = r.defaults
+	case r.sections.Has(name):
+		return fmt.Errorf("the section [%s] appears twice", name)
+	default:
+		r.section = value.NewMap()
+		r.sections.Set(name, r.section)
+	}
+	return nil
+}
+
+func (r *reader) readEntry(line string) error {
+	key := line
+	for _, delimiter := range r.Delimiters {
+		if before, after, found := strings.Cut(line, delimiter); found && len(before) < len(key) {
+			key, r.lines = before, []string{strings.TrimSpace(after)}
+		}
+	}
+	if r.key = strings.TrimSpace(key); !r.CaseSensitive {
+		r.key = strings.ToLower(r.key)
+	}
+	switch {
+	case key == "" || r.lines == nil && !r.AllowNoValue:
+		return errors.New("expected key = value, or a [section]")
+	case r.section == nil:
+		return fmt.Errorf("%s is not in a section", r.key)
+	case r.section.Has(r.key):
+		return fmt.Errorf("%s is set twice", r.key)
+	}
+	r.section.Set(r.key, nil)
+	return nil
+}
