@@ -38,6 +38,8 @@ type Definition struct {
 	Unrendered []string
 	// OncePerPlay runs the task on one host for all, as pause does.
 	OncePerPlay bool
+	// InOrder runs the hosts one after another, so that what they add to the run keeps their order.
+	InOrder bool
 	// Detaches says that the module handles Task.Async itself, by leaving a job on the host.
 	Detaches bool
 	// SetsVariables marks Result.Facts as the user's own variables, as for set_fact, not a host's claims.

@@ -79,3 +79,10 @@ func translateSet(set []rune, negated bool) string {
 	}
 	return string(append(out, ']'))
 }
+
+// Match is Python's fnmatchcase, for which a slash and a leading dot are ordinary characters.
+func Match(pattern, text string) bool {
+	const standIn = "\x00"
+	matched, err := path.Match(translate(strings.ReplaceAll(pattern, "/", standIn)), strings.ReplaceAll(text, "/", standIn))
+	return matched && err == nil
+}

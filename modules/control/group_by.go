@@ -11,6 +11,7 @@ import (
 var groupByDefinition = modules.Definition{
 	Name:    "ansible.builtin.group_by",
 	Summary: "Puts the host in a group for the rest of the run.",
+	InOrder: true,
 	New:     func() modules.Module { return new(groupBy) },
 }
 

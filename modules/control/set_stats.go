@@ -10,6 +10,7 @@ import (
 var setStatsDefinition = modules.Definition{
 	Name:    "ansible.builtin.set_stats",
 	Summary: "Records custom statistics of the run.",
+	InOrder: true,
 	New:     func() modules.Module { return new(setStats) },
 }
 
