@@ -47,6 +47,7 @@ func Load() (*Config, error) {
 	if err := from.checkRestrictions(); err != nil {
 		return nil, err
 	}
+	c.Warnings = append(c.Warnings, from.cosmeticWarnings()...)
 	return c, nil
 }
 

@@ -37,6 +37,15 @@ func restrictions() []restriction {
 	}
 }
 
+// cosmetics are like restrictions, but shape only what is shown, and so get a warning.
+func cosmetics() []restriction {
+	return []restriction{
+		{"display_args_to_stdout", "ANSIBLE_DISPLAY_ARGS_TO_STDOUT", is(false)},
+		{"max_diff_size", "ANSIBLE_MAX_DIFF_SIZE", exactly("104448")},
+		{"log_verbosity", "ANSIBLE_LOG_VERBOSITY", exactly()},
+	}
+}
+
 func is(want bool) func(string) bool {
 	return func(text string) bool {
 		got, _ := value.ParseBool(text)
@@ -65,4 +74,15 @@ func (s sources) checkRestrictions() error {
 		}
 	}
 	return nil
+}
+
+func (s sources) cosmeticWarnings() (warnings []diag.Warning) {
+	for _, r := range cosmetics() {
+		if from, ok := s.find(r.keys, r.env); ok && !r.allows(from.text) {
+			warnings = append(warnings, diag.Warning{
+				Name: "unused-setting", Pos: from.pos, Msg: "goplay does not support the setting " + from.name + ", and prints as if it were not set",
+			})
+		}
+	}
+	return warnings
 }
