@@ -16,6 +16,7 @@ type Config struct {
 
 	Home                                  string
 	Inventory, RolesPath, CollectionsPath []string
+	ModulePath, JinjaExtensions           []string
 
 	Forks, Verbosity, PollInterval int
 	TaskTimeout                    time.Duration
@@ -65,7 +66,6 @@ type Config struct {
 // inert holds settings that tune Ansible's own machinery, and that playbooks are known to look up.
 type inert struct {
 	localTmp, python            string
-	modulePath                  []string
 	pipelining, keepRemoteFiles bool
 	debug, nativeJinja          bool
 }

@@ -48,6 +48,8 @@ func (c *Config) runSettings() []setting {
 		{"ANSIBLE_HOME", "home", "ANSIBLE_HOME", path{&c.Home}, "~/.ansible"},
 		{"DEFAULT_ROLES_PATH", "roles_path", "ANSIBLE_ROLES_PATH", paths{&c.RolesPath, ":"}, homeMark + "/roles:/usr/share/ansible/roles:/etc/ansible/roles"},
 		{"COLLECTIONS_PATHS", "collections_paths collections_path", "ANSIBLE_COLLECTIONS_PATHS ANSIBLE_COLLECTIONS_PATH", paths{&c.CollectionsPath, ":"}, homeMark + "/collections:/usr/share/ansible/collections"},
+		{"DEFAULT_MODULE_PATH", "library", "ANSIBLE_LIBRARY", paths{&c.ModulePath, ":"}, homeMark + "/plugins/modules:/usr/share/ansible/plugins/modules"},
+		{"DEFAULT_JINJA2_EXTENSIONS", "jinja2_extensions", "ANSIBLE_JINJA2_EXTENSIONS", &c.JinjaExtensions, ""},
 		{"DEFAULT_FORKS", "forks", "ANSIBLE_FORKS", &c.Forks, "5"},
 		{"DEFAULT_VERBOSITY", "verbosity", "ANSIBLE_VERBOSITY", &c.Verbosity, ""},
 		{"DEFAULT_POLL_INTERVAL", "poll_interval", "ANSIBLE_POLL_INTERVAL", &c.PollInterval, "15"},
@@ -192,7 +194,6 @@ func (c *Colors) settings() []setting {
 func (i *inert) settings() []setting {
 	return []setting{
 		{"DEFAULT_LOCAL_TMP", "local_tmp", "ANSIBLE_LOCAL_TEMP", path{&i.localTmp}, homeMark + "/tmp"},
-		{"DEFAULT_MODULE_PATH", "library", "ANSIBLE_LIBRARY", paths{&i.modulePath, ":"}, homeMark + "/plugins/modules:/usr/share/ansible/plugins/modules"},
 		{"INTERPRETER_PYTHON", "interpreter_python", "ANSIBLE_PYTHON_INTERPRETER", &i.python, "auto"},
 		{"ANSIBLE_PIPELINING", "pipelining connection.pipelining", "ANSIBLE_PIPELINING", &i.pipelining, ""},
 		{"DEFAULT_KEEP_REMOTE_FILES", "keep_remote_files", "ANSIBLE_KEEP_REMOTE_FILES", &i.keepRemoteFiles, ""},

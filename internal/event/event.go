@@ -82,8 +82,6 @@ type Result struct {
 	Ignored bool
 	// NoLog forbids showing Fields, Shown, Item, Diffs and the text of Err.
 	NoLog bool
-	// Secrets are the texts that were given for secret options. They are masked wherever they appear.
-	Secrets []string
 	// Marks are those of every value that the task read.
 	Marks value.Marks
 	// Err is the cause of a failure.

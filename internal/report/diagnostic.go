@@ -12,7 +12,7 @@ import (
 )
 
 // deprecation names the warnings that deprecation_warnings switches off.
-const deprecation = "deprecated"
+const deprecation = "legacy"
 
 func (t *Text) warn(w diag.Warning) {
 	c := t.colors.warn

@@ -18,9 +18,9 @@ func (t *Text) diffs(r *event.Result) {
 	var w diffWriter
 	for _, diff := range r.Diffs {
 		if diff.Before != nil || diff.After != nil {
-			t.unified(&w, diff, r.Secrets)
+			t.unified(&w, diff)
 		}
-		w.write("", maskText(diff.Prepared, r.Secrets))
+		w.write("", diff.Prepared)
 	}
 	if w.plain.Len() > 0 {
 		t.out.painted(w.painted.String(), w.plain.String())
@@ -35,8 +35,8 @@ func (w *diffWriter) write(c color, text string) {
 	w.painted.WriteString(c.paint(text))
 }
 
-func (t *Text) unified(w *diffWriter, diff event.Diff, secrets []string) {
-	before, after := t.diffLines(mask(diff.Before, secrets)), t.diffLines(mask(diff.After, secrets))
+func (t *Text) unified(w *diffWriter, diff event.Diff) {
+	before, after := t.diffLines(diff.Before), t.diffLines(diff.After)
 	if slices.Equal(before, after) {
 		return
 	}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"slices"
 
 	"goplay/internal/diag"
 	"goplay/internal/event"
@@ -81,11 +80,8 @@ func censor(r *event.Result) failure {
 			Pos: err.Pos, Msg: kindOfFailure(r), Hint: "no_log hides the details; remove it to see them",
 		}}
 	}
-	err.Msg, err.Hint, err.Notes = maskText(err.Msg, r.Secrets), maskText(err.Hint, r.Secrets), slices.Clone(err.Notes)
-	for i := range err.Notes {
-		err.Notes[i].Text = maskText(err.Notes[i].Text, r.Secrets)
-	}
-	return failure{err: &err, hideSource: len(r.Secrets) > 0}
+	// A task's first line says nothing about why it failed, and may hold a password among its key=value arguments.
+	return failure{err: &err, hideSource: err.Pos == r.Task.Pos}
 }
 
 func kindOfFailure(r *event.Result) string {

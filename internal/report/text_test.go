@@ -145,7 +145,6 @@ func TestWhatMustNeverBePrinted(t *testing.T) {
 	}{
 		"no_log":        {secret, func(r *event.Result) { r.NoLog = true }, []string{secret}},
 		"no_log item":   {secret, func(r *event.Result) { r.NoLog, r.Item = true, &event.Item{Label: secret} }, []string{secret}},
-		"secret option": {secret, func(r *event.Result) { r.Secrets = []string{"hunt", secret} }, []string{"hunt", "er2"}},
 		"controls":      {steering, func(*event.Result) {}, []string{"\x1b", "\r", "\b", "\x9b"}},
 		"item controls": {steering, func(r *event.Result) { r.Item = &event.Item{Label: steering} }, []string{"\x1b", "\r", "\b", "\x9b"}},
 	} {
