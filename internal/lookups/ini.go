@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"goplay/internal/diag"
+	"goplay/internal/pyini"
 	"goplay/internal/pyre"
 	"goplay/internal/value"
 )
@@ -66,79 +66,19 @@ func iniTerm(term string) (key string, options *value.Map) {
 
 // readSection returns the wanted section's values, on top of those of [DEFAULT].
 func (o iniOptions) readSection(path, text string) (*value.Map, error) {
-	sections := map[string]*value.Map{"DEFAULT": value.NewMap()}
-	var first *value.Map
+	options := pyini.Options{CaseSensitive: o.CaseSensitive, AllowNoValue: o.AllowNoValue}
 	if o.Type == "properties" {
-		first = value.NewMap()
-		sections[o.Section] = first
+		options.FirstSection = o.Section
 	}
-	reader := iniReader{options: o, sections: sections, section: first}
-	for i, line := range splitLines(text) {
-		if err := reader.readLine(line); err != nil {
-			return nil, diag.At(diag.Pos{File: path, Line: i + 1}, err)
-		}
+	sections, err := pyini.Parse(path, strings.Join(splitLines(text), "\n"), options)
+	if err != nil {
+		return nil, err
 	}
-	if sections[o.Section] == nil {
+	section, found := sections.Value(o.Section).(*value.Map)
+	if !found {
 		return nil, fmt.Errorf("%s has no section [%s]", path, o.Section)
 	}
-	section := sections["DEFAULT"].Clone()
-	section.Update(sections[o.Section])
 	return section, nil
-}
-
-// iniReader reads the default dialect of Python's configparser.
-type iniReader struct {
-	options  iniOptions
-	sections map[string]*value.Map
-	section  *value.Map
-	// key is the entry that a line indented beyond indent continues.
-	key    string
-	indent int
-}
-
-func (r *iniReader) readLine(raw string) error {
-	line := strings.TrimSpace(raw)
-	indent := strings.Index(raw, line)
-	if strings.HasPrefix(line, "#") || strings.HasPrefix(line, ";") {
-		return nil
-	}
-	if text, open := r.section.Value(r.key).(string); open && (line == "" || indent > r.indent) {
-		r.section.Set(r.key, text+"\n"+line)
-		return nil
-	}
-	if line == "" {
-		return nil
-	}
-	r.key, r.indent = "", indent
-	if end := strings.LastIndexByte(line, ']'); line[0] == '[' && end > 1 {
-		name := line[1:end]
-		if r.sections[name] == nil {
-			r.sections[name] = value.NewMap()
-		} else if name != "DEFAULT" {
-			return fmt.Errorf("the section [%s] appears twice", name)
-		}
-		r.section = r.sections[name]
-		return nil
-	}
-	return r.readEntry(line)
-}
-
-func (r *iniReader) readEntry(line string) error {
-	var v any
-	if cut := strings.IndexAny(line, "=:"); cut > 0 {
-		line, v = strings.TrimSpace(line[:cut]), strings.TrimSpace(line[cut+1:])
-	} else if cut == 0 || !r.options.AllowNoValue {
-		return errors.New("expected key = value, or a [section]")
-	}
-	r.key = r.options.fold(line)
-	switch {
-	case r.section == nil:
-		return fmt.Errorf("%s is not in a section", r.key)
-	case r.section.Has(r.key):
-		return fmt.Errorf("%s is set twice", r.key)
-	}
-	r.section.Set(r.key, v)
-	return nil
 }
 
 func (o iniOptions) fold(key string) string {
@@ -184,7 +124,7 @@ func (o iniOptions) expand(section *value.Map, key string, depth int) (_ any, er
 	if !ok {
 		return section.Value(key), nil
 	}
-	if text = strings.TrimRight(text, "\n"); !o.Interpolation {
+	if !o.Interpolation {
 		return text, nil
 	}
 	text = iniReference.ReplaceAllStringFunc(text, func(reference string) string {
