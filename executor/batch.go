@@ -1,0 +1,190 @@
+package executor
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"goplay/internal/diag"
+	"goplay/internal/event"
+	"goplay/internal/value"
+	"goplay/parser"
+)
+
+// batch is one run of a play, on the hosts that serial puts together.
+type batch struct {
+	*play
+	// mu guards the batch, its members, and its hosts' counts and failures. A walk holds it except while jobs run.
+	mu      sync.Mutex
+	members []*member
+	// seeking is the task of --start-at-task, until a host reaches it.
+	seeking  *parser.Task
+	roles    *playState
+	current  *playState
+	handlers handlers
+	// slots limit the jobs of hosts that walk alone: forks in all, and throttle for each task.
+	slots     chan struct{}
+	throttles map[diag.Pos]chan struct{}
+	// aborted ends the playbook, and playEnded the play.
+	aborted, playEnded bool
+}
+
+// member is a host's progress through a batch.
+type member struct {
+	*host
+	// lostBefore is set for a host that failed or was unreachable in an earlier play.
+	lostBefore bool
+	// failing is set while a failure looks for a rescue section. Only always sections run meanwhile.
+	failing bool
+	// stopped is set for a host that runs nothing more in this batch.
+	stopped bool
+	// leaving is the role that end_role is taking the host out of.
+	leaving *parser.Role
+	seeking *parser.Task
+	// rolesRan and rolesDone hold the keys of the roles of which a task ran, and of those that then ended.
+	rolesRan, rolesDone map[string]bool
+	notifications       []notification
+	due                 map[*parser.Task][]string
+}
+
+func (m *member) active() bool { return !m.failing && !m.stopped && m.leaving == nil }
+
+func (p *play) newBatch(hosts []*host, first *parser.Task) *batch {
+	b := &batch{play: p, roles: p.base, seeking: first}
+	b.handlers.add(p.Handlers)
+	for _, h := range hosts {
+		lost := h.failed || h.unreachable
+		b.members = append(b.members, &member{host: h, lostBefore: lost, stopped: lost})
+	}
+	return b
+}
+
+func (b *batch) run(ctx context.Context) error {
+	if b.strategy == linear {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		return b.runSections(ctx, b.members)
+	}
+	if b.maxFailed >= 0 {
+		b.runner.warnf("free_strategy", b.MaxFailPercentage.Pos, "max_fail_percentage has no effect under the %s strategy", b.strategy)
+	}
+	forks := max(1, b.runner.config.Forks)
+	b.slots, b.throttles = make(chan struct{}, forks), map[diag.Pos]chan struct{}{}
+	group, ctx := errgroup.WithContext(ctx)
+	if b.strategy == hostPinned {
+		group.SetLimit(forks)
+	}
+	for _, m := range b.members {
+		group.Go(func() error {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			return b.runSections(ctx, []*member{m})
+		})
+	}
+	return group.Wait()
+}
+
+// runSections takes members, in step with each other, through the whole play.
+func (b *batch) runSections(ctx context.Context, members []*member) error {
+	if err := b.walk(ctx, []parser.Node{b.Setup}, where(members, b.needsFacts), frame{}); err != nil {
+		return err
+	}
+	for _, m := range members {
+		m.seeking = b.seeking
+	}
+	for _, section := range b.Sections {
+		if err := b.walk(ctx, section, members, frame{}); err != nil {
+			return err
+		}
+		if err := b.flush(ctx, members, frame{}); err != nil {
+			return err
+		}
+	}
+	for _, m := range members {
+		m.failed = m.failed || m.failing && !m.cleared
+		m.cleared = false
+	}
+	b.warnOfLostHandlers(ctx, members)
+	return nil
+}
+
+func (b *batch) needsFacts(m *member) bool {
+	switch b.runner.config.Gathering {
+	case "explicit":
+		return b.gather == true
+	case "smart":
+		return b.gather != false && !m.hasGatheredFacts()
+	}
+	return b.gather != false
+}
+
+// allNewlyLost reports whether this batch lost every one of its hosts, which ends the playbook.
+func (b *batch) allNewlyLost() bool {
+	return !slices.ContainsFunc(b.members, func(m *member) bool { return m.lostBefore || !m.failed && !m.unreachable })
+}
+
+// checkFailureRate ends the playbook once more hosts have failed than max_fail_percentage allows.
+func (b *batch) checkFailureRate() {
+	if b.maxFailed < 0 || b.strategy != linear || b.aborted {
+		return
+	}
+	failed := where(b.members, func(m *member) bool { return m.failed && !m.lostBefore })
+	if float64(len(failed))/float64(len(b.members)) <= b.maxFailed/100 {
+		return
+	}
+	for _, m := range b.members {
+		m.failed, m.stopped = m.failed || !m.unreachable, true
+	}
+	b.aborted = true
+	// Ansible prints the banner twice.
+	b.runner.emit(event.NoHostsLeft{})
+	b.runner.emit(event.NoHostsLeft{})
+}
+
+// state returns what tasks now see of the play.
+func (b *batch) state() *playState {
+	if b.current == nil {
+		state := *b.roles
+		state.live, state.batch = []any{}, []any{}
+		for _, h := range b.hosts {
+			if h.inPlay() {
+				state.live = append(state.live, h.name)
+			}
+		}
+		for _, m := range b.members {
+			if m.inPlay() {
+				state.batch = append(state.batch, m.name)
+			}
+		}
+		b.current = &state
+	}
+	return b.current
+}
+
+// markFailing starts a member on its way to the nearest rescue section. It leaves play_hosts until it gets there.
+func (b *batch) markFailing(m *member, rescuable bool) {
+	m.failing, m.cleared = true, false
+	if !rescuable {
+		m.failed, b.current = true, nil
+	}
+}
+
+// fail records a task's failure, which a surrounding block may rescue.
+func (b *batch) fail(m *member, task, result *value.Map, marks value.Marks, f frame) {
+	b.markFailing(m, f.rescuable)
+	if !f.rescuable {
+		m.counts.Failed++
+		return
+	}
+	m.counts.Rescued++
+	m.define(value.NewMap("ansible_failed_task", task, "ansible_failed_result", value.Mark(result, marks|value.Untrusted)))
+}
+
+func where(members []*member, keep func(*member) bool) []*member {
+	if !slices.ContainsFunc(members, func(m *member) bool { return !keep(m) }) {
+		return members
+	}
+	return slices.DeleteFunc(slices.Clone(members), func(m *member) bool { return !keep(m) })
+}

@@ -1,0 +1,172 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+
+	"goplay/internal/diag"
+	"goplay/internal/event"
+	"goplay/internal/value"
+	"goplay/modules"
+	"goplay/parser"
+)
+
+// noTraceback is the exception field of a failure, which Ansible registers and does not print.
+const noTraceback = "(traceback unavailable)"
+
+// call is a job's work for one item of its loop, or all of it when there is no loop.
+type call struct {
+	*job
+	view     *view
+	loopVars *value.Map
+	// loopErr is why the loop has no items. It fails the task unless a condition skips it.
+	loopErr error
+	// target is the host that the module acts on, and targetScope the variables by which it is reached.
+	target      *host
+	targetScope *scope
+	// factsTo is the delegate under delegate_facts.
+	factsTo       *host
+	reachedModule bool
+	result        event.Result
+}
+
+func (j *job) newCall(ctx context.Context, scope *scope) *call {
+	return &call{
+		job: j, view: scope.view(ctx), target: j.member.host, targetScope: scope,
+		result: event.Result{Task: j.event, Host: j.member.name},
+	}
+}
+
+func (c *call) run(ctx context.Context) event.Result {
+	result := &c.result
+	k := keywords{view: c.view}
+	// A no_log that cannot be evaluated hides the result all the same.
+	result.NoLog = k.flag(c.task.NoLog, c.runner.config.NoLog) || k.err != nil
+	if err := c.perform(ctx, k.err); err != nil {
+		failWith(result, diag.At(c.task.Pos, err))
+	}
+	result.Marks |= c.view.Marks()
+	k = keywords{view: c.view}
+	switch result.Status {
+	case event.Failed:
+		result.Ignored = k.flag(c.task.IgnoreErrors, false)
+	case event.Unreachable:
+		result.Ignored = k.flag(c.task.IgnoreUnreachable, false)
+	case event.Changed:
+		c.notify = append(c.notify, k.texts(c.task.Notify)...)
+	}
+	if k.err != nil {
+		failWith(result, diag.At(c.task.Pos, k.err))
+	}
+	if result.Status == event.Failed && !result.Fields.Has("exception") {
+		result.Fields.Set("exception", noTraceback)
+	}
+	return *result
+}
+
+// perform fills in the result. An error is a failure that failed_when and until have no say in.
+func (c *call) perform(ctx context.Context, earlier error) error {
+	failed, err := c.view.firstFalse(c.task.When)
+	switch {
+	case failed != nil:
+		c.skip(failed)
+		return nil
+	case c.loopErr != nil:
+		return c.loopErr
+	case err != nil:
+		return err
+	case earlier != nil:
+		return earlier
+	}
+	c.reachedModule, c.job.reachedModule = true, true
+	// What the module computes inherits the marks of its arguments, and not those of the conditions.
+	c.result.Marks = c.view.Marks()
+	c.view = c.view.scope.view(ctx)
+	if c.task.Builtin != "" {
+		return c.requestInclude()
+	}
+	if err := c.delegate(ctx); err != nil {
+		return err
+	}
+	definition, action, err := c.module()
+	if err != nil {
+		return err
+	}
+	args, err := c.arguments(definition)
+	if err != nil {
+		return err
+	}
+	return c.attempt(ctx, definition, action, args)
+}
+
+func (c *call) skip(condition *parser.Setting) {
+	written, _ := unrendered(condition.Value)
+	c.result.Status = event.Skipped
+	c.result.Fields = value.NewMap("changed", false, "skipped", true, "skip_reason", "Conditional result was False", "false_condition", written)
+	if c.runner.options.Explain {
+		c.result.Reasons = []string{c.view.whyFalse(condition)}
+	}
+}
+
+// delegate points the call at the host of delegate_to.
+func (c *call) delegate(ctx context.Context) error {
+	k := keywords{view: c.view}
+	name, moveFacts := k.text(c.task.DelegateTo, c.member.name), k.flag(c.task.DelegateFacts, false)
+	switch {
+	case k.err != nil || name == c.member.name:
+		return k.err
+	case name == "":
+		return diag.Errorf(diag.General, c.task.DelegateTo.Pos, "delegate_to is empty").WithHint("to not delegate, let it be omit")
+	}
+	c.target = c.runner.host(name)
+	scope, err := c.place.scope(ctx, c.target)
+	if err != nil {
+		return err
+	}
+	scope.overlay = c.view.scope.overlay
+	c.targetScope = scope.with(value.NewMap("inventory_hostname", c.member.name))
+	if moveFacts {
+		c.factsTo = c.target
+	}
+	c.result.Delegate = name
+	// An address that cannot be evaluated is reported by whatever connects to it.
+	k = keywords{view: c.targetScope.view(ctx)}
+	if address := k.textVar(name, "ansible_ssh_host", "ansible_host"); k.err == nil && address != name {
+		c.result.DelegateAddress = address
+	}
+	return nil
+}
+
+// module finds the task's module, whose name may be a template.
+func (c *call) module() (*modules.Definition, string, error) {
+	if c.definition != nil {
+		return c.definition, c.event.Action, nil
+	}
+	resolved, err := c.view.Resolve(c.task.Action)
+	if err != nil {
+		return nil, "", err
+	}
+	action := value.Str(resolved)
+	if definition := c.runner.options.Modules.Find(action); definition != nil {
+		return definition, action, nil
+	}
+	hint := diag.DidYouMean(modules.ShortName(action), moduleNames{c.runner.options.Modules}.Names())
+	return nil, "", c.errorf(diag.Unsupported, "goplay has no module %s", action).WithHint(hint)
+}
+
+// firstFalse returns the first of the conditions that does not hold, or nil.
+func (v *view) firstFalse(conditions []parser.Setting) (*parser.Setting, error) {
+	for i := range conditions {
+		condition := &conditions[i]
+		if holds, err := v.Condition(condition.Value, condition.Pos); err != nil {
+			return nil, diag.At(condition.Pos, err)
+		} else if !holds {
+			return condition, nil
+		}
+	}
+	return nil, nil
+}
+
+func (v *view) whyFalse(condition *parser.Setting) string {
+	return fmt.Sprintf("false: %s (%s)", writtenText(condition.Value), condition.Pos)
+}

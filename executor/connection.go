@@ -1,0 +1,226 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net"
+	"strings"
+	"sync"
+
+	"goplay/internal/config"
+	"goplay/internal/diag"
+	"goplay/internal/transport"
+	"goplay/internal/value"
+	"goplay/modules"
+	"goplay/parser"
+)
+
+// connectionSettings reads how to reach the view's host: from variables, else keywords, else the configuration.
+func (k *keywords) connectionSettings() transport.Settings {
+	scope, options := k.view.scope, &k.view.runner.options
+	c, defaults := scope.place.context, options.Config
+	s := transport.Settings{
+		Kind:  modules.ShortName(k.text(k.variable(c.Connection, "ansible_connection"), defaults.Transport)),
+		Name:  scope.host.name,
+		Shell: k.textVar(defaults.Executable, "ansible_shell_executable"),
+	}
+	switch s.Kind {
+	case "local":
+		// All local hosts are one machine, and share what the pool keeps for it.
+		s.Name, s.Dir = "localhost", scope.dir
+		return s
+	case "smart", "paramiko", "paramiko_ssh":
+		s.Kind = "ssh"
+	}
+	s.Address = k.textVar(s.Name, "ansible_ssh_host", "ansible_host")
+	s.Port = k.integer(k.variable(c.Port, "ansible_ssh_port", "ansible_port"), defaults.RemotePort)
+	s.User = k.text(k.variable(c.RemoteUser, "ansible_ssh_user", "ansible_user"), defaults.RemoteUser)
+	s.Password = k.textVar(options.Password, "ansible_ssh_password", "ansible_ssh_pass", "ansible_password")
+	if s.KeyFile = k.textVar(defaults.PrivateKeyFile, "ansible_ssh_private_key_file", "ansible_private_key_file"); s.KeyFile != "" {
+		s.KeyFile = config.Path(s.KeyFile)
+	}
+	s.Key = k.textVar(defaults.PrivateKey, "ansible_ssh_private_key", "ansible_private_key")
+	s.KeyPassphrase = k.textVar(defaults.PrivateKeyPassphrase, "ansible_ssh_private_key_passphrase", "ansible_private_key_passphrase")
+	s.SSHArgs = strings.TrimSpace(strings.Join([]string{
+		k.textVar(defaults.SSHArgs, "ansible_ssh_args"),
+		k.textVar(defaults.SSHCommonArgs, "ansible_ssh_common_args"),
+		k.textVar(defaults.SSHExtraArgs, "ansible_ssh_extra_args"),
+	}, " "))
+	s.HostKeyChecking = k.flag(k.variable(nil, "ansible_ssh_host_key_checking", "ansible_host_key_checking"), defaults.HostKeyChecking)
+	s.Timeout = k.seconds(k.variable(nil, "ansible_ssh_timeout", "ansible_timeout"), defaults.Timeout)
+	s.Retries = k.integer(k.variable(nil, "ansible_ssh_retries"), defaults.SSHRetries)
+	return s
+}
+
+// become reads whom to run as. The keywords are rendered for the task's own host, and the variables by k.
+func (k *keywords) become(own *keywords) transport.Become {
+	c, options := k.view.scope.place.context, &k.view.runner.options
+	defaults := options.Config
+	if on := k.variable(nil, "ansible_become"); !k.flag(on, false) && (on != nil || !own.flag(c.Become, defaults.Become)) {
+		return transport.Become{}
+	}
+	read := func(keyword *parser.Setting, usual string, names ...string) string {
+		if variable := k.variable(nil, names...); variable != nil {
+			return k.text(variable, usual)
+		}
+		return own.text(keyword, usual)
+	}
+	method := modules.ShortName(read(c.BecomeMethod, defaults.BecomeMethod, "ansible_become_method"))
+	special, prefix := defaults.Method(method), "ansible_"+method
+	return transport.Become{
+		Method: method,
+		User:   read(c.BecomeUser, cmp.Or(special.User, defaults.BecomeUser), prefix+"_user", "ansible_become_user"),
+		Exe:    read(c.BecomeExe, cmp.Or(special.Exe, defaults.BecomeExe), prefix+"_exe", "ansible_become_exe"),
+		Flags:  read(c.BecomeFlags, cmp.Or(special.Flags, defaults.BecomeFlags), prefix+"_flags", "ansible_become_flags"),
+		Password: k.textVar(cmp.Or(options.BecomePassword, special.Password, defaults.BecomePassword),
+			prefix+"_password", prefix+"_pass", "ansible_become_pass", "ansible_become_password"),
+	}
+}
+
+// Connection implements modules.State. It has views of its own, so that a password marks no result as secret.
+func (c *call) Connection() (transport.Settings, transport.Become, error) {
+	target, own := keywords{view: c.targetScope.view(c.view.ctx)}, keywords{view: c.view.scope.view(c.view.ctx)}
+	settings, become := target.connectionSettings(), target.become(&own)
+	return settings, become, cmp.Or(target.err, own.err)
+}
+
+// Reconnect implements modules.State.
+func (c *call) Reconnect() {
+	if settings, _, err := c.Connection(); err == nil {
+		c.runner.pool.Reset(settings)
+	}
+}
+
+func (c *call) environment(ctx context.Context) (map[string]string, error) {
+	var env map[string]string
+	v := c.view.scope.view(ctx)
+	for i := range c.task.Environment {
+		setting := &c.task.Environment[i]
+		k := keywords{view: v}
+		entries := k.list(setting)
+		// A play's environment often builds on the facts that this very task is about to gather.
+		if diag.KindOf(k.err) == diag.Undefined && c.gathersFacts() {
+			continue
+		} else if k.err != nil {
+			return nil, k.err
+		}
+		for _, entry := range entries {
+			vars, isDict := entry.(*value.Map)
+			if !isDict && value.Truth(entry) {
+				return nil, diag.Errorf(diag.General, setting.Pos, "environment needs a dictionary, not a %s", value.TypeName(entry))
+			}
+			for name, v := range vars.All() {
+				if env == nil {
+					env = map[string]string{}
+				}
+				env[value.Str(name)] = value.Str(v)
+			}
+		}
+	}
+	return env, nil
+}
+
+func (c *call) gathersFacts() bool {
+	name := modules.ShortName(c.event.Module)
+	return name == "setup" || name == "gather_facts"
+}
+
+// lazyHost works out a task's connection only if its module uses the host, which debug and set_fact never do.
+func (c *call) lazyHost(ctx context.Context) transport.Host {
+	return lazyHost(sync.OnceValues(func() (transport.Host, error) {
+		settings, become, err := c.Connection()
+		if err != nil {
+			return nil, err
+		}
+		env, err := c.environment(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if settings.Kind != "local" && c.target == c.member.host {
+			c.warmOthers(ctx)
+		}
+		return c.runner.pool.Host(settings, become, env), nil
+	}))
+}
+
+// warmOthers starts connecting to the hosts that wait for a fork, when they are sure to need it for this task.
+func (c *call) warmOthers(ctx context.Context) {
+	task, forks := c.task, c.runner.config.Forks
+	if len(task.When) > 0 || task.Loop != nil || task.DelegateTo != nil || task.Throttle != nil || len(c.cast.runners) <= forks {
+		return
+	}
+	c.warming.Do(func() {
+		for _, m := range c.cast.runners {
+			if m.warmed.Swap(true) {
+				continue
+			}
+			// Whatever is wrong with a host's settings is reported by its own job.
+			if scope, err := c.place.scope(ctx, m.host); err == nil {
+				scope.noLookups = true
+				k := keywords{view: scope.view(ctx)}
+				if settings := k.connectionSettings(); k.err == nil {
+					c.runner.pool.Warm(settings)
+				}
+			}
+		}
+	})
+}
+
+type lazyHost func() (transport.Host, error)
+
+func (l lazyHost) Account(ctx context.Context) (*transport.Account, error) {
+	h, err := l()
+	if err != nil {
+		return nil, err
+	}
+	return h.Account(ctx)
+}
+
+func (l lazyHost) Run(ctx context.Context, command transport.Command) (transport.Output, error) {
+	h, err := l()
+	if err != nil {
+		return transport.Output{}, err
+	}
+	return h.Run(ctx, command)
+}
+
+func (l lazyHost) Inspect(ctx context.Context, queries ...transport.Query) ([]transport.File, error) {
+	h, err := l()
+	if err != nil {
+		return nil, err
+	}
+	return h.Inspect(ctx, queries...)
+}
+
+func (l lazyHost) Walk(ctx context.Context, walk transport.Walk) ([]transport.File, error) {
+	h, err := l()
+	if err != nil {
+		return nil, err
+	}
+	return h.Walk(ctx, walk)
+}
+
+func (l lazyHost) Read(ctx context.Context, path string, to io.Writer) error {
+	h, err := l()
+	if err != nil {
+		return err
+	}
+	return h.Read(ctx, path, to)
+}
+
+func (l lazyHost) Apply(ctx context.Context, changes ...transport.Change) error {
+	h, err := l()
+	if err != nil {
+		return err
+	}
+	return h.Apply(ctx, changes...)
+}
+
+func (l lazyHost) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	h, err := l()
+	if err != nil {
+		return nil, err
+	}
+	return h.Dial(ctx, network, address)
+}

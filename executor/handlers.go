@@ -1,0 +1,203 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"goplay/internal/diag"
+	"goplay/internal/event"
+	"goplay/parser"
+)
+
+// handlers are those of a batch, which grow as roles are included.
+type handlers struct {
+	// files holds a list for each file that defines some, in the order in which they run.
+	files [][]*parser.Task
+	// byNotification maps each name and topic to the handlers that answer it. It is nil until needed.
+	byNotification map[string][]*parser.Task
+}
+
+// notification is a name that a task notified. It is matched to handlers when they are flushed.
+type notification struct{ name, by string }
+
+func (h *handlers) add(files [][]*parser.Task) {
+	if len(files) > 0 {
+		h.files, h.byNotification = slices.Concat(h.files, files), nil
+	}
+}
+
+// answering returns the handlers that a notification is for: the one of that name, and those that listen to it.
+// Among handlers of one name, the first in the last file that has any counts.
+func (b *batch) answering(ctx context.Context, name string) ([]*parser.Task, error) {
+	h := &b.handlers
+	if h.byNotification != nil {
+		return h.byNotification[name], nil
+	}
+	index, named, heard := map[string][]*parser.Task{}, map[string]bool{}, map[[2]string]bool{}
+	enter := func(key string, handler *parser.Task) {
+		if !slices.Contains(index[key], handler) {
+			index[key] = append(index[key], handler)
+		}
+	}
+	for _, file := range slices.Backward(h.files) {
+		for _, handler := range file {
+			own, topics, err := b.handlerNames(ctx, handler)
+			if err != nil {
+				return nil, err
+			}
+			for _, key := range namesOf(handler, own) {
+				if !named[key] {
+					named[key] = true
+					enter(key, handler)
+				}
+			}
+			for _, topic := range topics {
+				if pair := [2]string{topic, own}; own == "" || !heard[pair] {
+					heard[pair] = true
+					enter(topic, handler)
+				}
+			}
+		}
+	}
+	h.byNotification = index
+	return index[name], nil
+}
+
+func namesOf(handler *parser.Task, name string) []string {
+	role := handler.Role()
+	switch {
+	case name == "":
+		return nil
+	case role == nil:
+		return []string{name}
+	}
+	return []string{name, withRole(handler, name), strings.TrimPrefix(withRole(handler, name), role.Collection+".")}
+}
+
+// handlerNames renders a handler's name and topics, which cannot depend on a host.
+func (b *batch) handlerNames(ctx context.Context, handler *parser.Task) (name string, topics []string, err error) {
+	scope, err := b.newPlace(b.state(), &handler.Context).scope(ctx, nil)
+	if err != nil {
+		return "", nil, err
+	}
+	k := keywords{view: scope.view(ctx)}
+	if name = k.text(handler.Name, ""); k.err != nil && len(handler.Listen) == 0 {
+		b.runner.warn(diag.Warning{
+			Name: "handler_name", Pos: handler.Name.Pos, Msg: "this handler cannot be notified: " + diag.At(handler.Pos, k.err).Msg,
+			Hint: "a handler's name cannot use a host's variables; give it a topic with listen",
+		})
+	}
+	k.err = nil
+	for i := range handler.Listen {
+		topics = append(topics, k.texts(&handler.Listen[i])...)
+	}
+	return name, topics, k.err
+}
+
+// notify records the notifications of a job that changed something.
+func (b *batch) notify(ctx context.Context, j *job) error {
+	for _, name := range j.notify {
+		found, err := b.answering(ctx, name)
+		if err != nil {
+			return err
+		}
+		if len(found) == 0 {
+			missing := diag.Errorf(diag.General, j.task.Notify.Pos,
+				"The requested handler '%s' was not found in either the main handlers list nor in the listening handlers list", name).
+				WithHint(diag.DidYouMean(name, slices.Sorted(maps.Keys(b.handlers.byNotification))))
+			if b.runner.config.ErrorOnMissingHandler {
+				return missing
+			}
+			b.runner.warn(diag.Warning{Name: "missing_handler", Pos: missing.Pos, Msg: missing.Msg, Hint: missing.Hint})
+		} else if n := (notification{name, strconv.Quote(j.event.Name)}); !slices.Contains(j.member.notifications, n) {
+			j.member.notifications = append(j.member.notifications, n)
+		}
+	}
+	return nil
+}
+
+// collect turns members' notifications into handlers that are due.
+func (b *batch) collect(ctx context.Context, members []*member) error {
+	for _, m := range members {
+		for _, n := range m.notifications {
+			found, err := b.answering(ctx, n.name)
+			if err != nil {
+				return err
+			}
+			for _, handler := range found {
+				if m.due == nil {
+					m.due = map[*parser.Task][]string{}
+				}
+				if m.due[handler] == nil {
+					b.runner.emit(event.Notified{Handler: handlerTitle(handler), Host: m.name})
+				}
+				if !slices.Contains(m.due[handler], n.by) {
+					m.due[handler] = append(m.due[handler], n.by)
+				}
+			}
+		}
+		m.notifications = nil
+	}
+	return nil
+}
+
+func handlerTitle(handler *parser.Task) string {
+	if handler.Name == nil {
+		return title(handler, "")
+	}
+	return title(handler, writtenText(handler.Name.Value))
+}
+
+// flush runs the handlers that are due, in the order in which they are defined.
+func (b *batch) flush(ctx context.Context, members []*member, f frame) error {
+	members = where(members, func(m *member) bool { return len(m.notifications)+len(m.due) > 0 })
+	if len(members) == 0 {
+		return nil
+	}
+	for _, handler := range slices.Concat(b.handlers.files...) {
+		if err := b.collect(ctx, members); err != nil {
+			return err
+		}
+		notified := where(members, func(m *member) bool {
+			return m.due[handler] != nil && !m.stopped && (!m.failing || b.forceHandlers)
+		})
+		f.notifiedBy = map[*member][]string{}
+		for _, m := range notified {
+			f.notifiedBy[m] = m.due[handler]
+			delete(m.due, handler)
+		}
+		if err := despiteFailure(notified, func() error { return b.walk(ctx, []parser.Node{handler}, notified, f) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// warnOfLostHandlers speaks up for the handlers that a failure kept from running: a rerun finds nothing to
+// change, so it does not notify them again.
+func (b *batch) warnOfLostHandlers(ctx context.Context, members []*member) {
+	lost := where(members, func(m *member) bool { return m.failed || m.unreachable })
+	for _, handler := range slices.Concat(b.handlers.files...) {
+		var names []string
+		for _, m := range lost {
+			if m.due[handler] != nil || slices.ContainsFunc(m.notifications, func(n notification) bool {
+				found, _ := b.answering(ctx, n.name)
+				return slices.Contains(found, handler)
+			}) {
+				names = append(names, m.name)
+			}
+		}
+		if len(names) > 0 && !b.runner.options.Check {
+			b.runner.warn(diag.Warning{
+				Name: "handlers_not_run", Pos: handler.Pos,
+				Msg: fmt.Sprintf("the handler %q was notified on %s, but did not run because of a failure. A rerun will not notify it again.",
+					handlerTitle(handler), listed(names)),
+				Hint: "do by hand what it does; with --force-handlers, handlers also run on hosts that have failed",
+			})
+		}
+	}
+}

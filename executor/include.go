@@ -1,0 +1,132 @@
+package executor
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"goplay/internal/diag"
+	"goplay/internal/event"
+	"goplay/internal/value"
+	"goplay/parser"
+)
+
+// includeRequest is a file or role that one host wants loaded.
+type includeRequest struct {
+	args, loopVars *value.Map
+	item           *event.Item
+	noLog          bool
+	// key is equal for requests that hosts can run together.
+	key string
+}
+
+// inclusion is a request with the members that made it, and what it loaded.
+type inclusion struct {
+	includeRequest
+	members []*member
+	nodes   []parser.Node
+}
+
+func (c *call) requestInclude() error {
+	args := value.NewMap()
+	if err := c.view.renderArguments(c.task, args, nil); err != nil {
+		return err
+	}
+	target := parser.Target(args)
+	if !value.Truth(target) {
+		return c.errorf(diag.General, "%s needs the name of what to load, and it came out empty", c.event.Action)
+	}
+	request := includeRequest{args: args, loopVars: c.loopVars, item: c.result.Item, noLog: c.result.NoLog, key: value.Repr(args)}
+	for name, v := range c.loopVars.All() {
+		plain, _ := value.Unmark(v)
+		if details, ok := plain.(*value.Map); ok && name == "ansible_loop" {
+			// The items are costly to compare, and the neighbours and position tell loops apart well enough.
+			details = details.Clone()
+			details.Delete("allitems")
+			plain = details
+		}
+		request.key += value.Repr(plain)
+	}
+	c.includes = append(c.includes, request)
+	c.result.Status, c.result.Silent = event.OK, true
+	c.result.Fields = value.NewMap("changed", false, "include_args", args)
+	if c.task.Builtin == parser.IncludeTasks {
+		c.result.Fields = value.NewMap("changed", false, "include", target, "include_args", value.NewMap())
+	}
+	return nil
+}
+
+// groupIncludes puts together the hosts that want the same, as far as each host's own order allows.
+func groupIncludes(jobs []*job) []*inclusion {
+	var inclusions []*inclusion
+	positions := map[string][]int{}
+	for _, j := range jobs {
+		if !j.member.active() {
+			continue
+		}
+		next := 0
+		for _, request := range j.includes {
+			known := positions[request.key]
+			i, _ := slices.BinarySearch(known, next)
+			if i == len(known) {
+				known = append(known, len(inclusions))
+				positions[request.key], inclusions = known, append(inclusions, &inclusion{includeRequest: request})
+			}
+			inclusions[known[i]].members = append(inclusions[known[i]].members, j.member)
+			next = known[i] + 1
+		}
+	}
+	return inclusions
+}
+
+// include loads all that the jobs asked for, and then runs it.
+func (s *step) include(ctx context.Context, jobs []*job) error {
+	if s.task.Builtin == "" {
+		return nil
+	}
+	inclusions := groupIncludes(jobs)
+	for _, in := range inclusions {
+		if err := s.load(in); err != nil {
+			return err
+		}
+	}
+	s.batch.checkFailureRate()
+	f := s.frame
+	f.notifiedBy = nil
+	for _, in := range inclusions {
+		if err := s.batch.walk(ctx, in.nodes, in.members, f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// load fails the hosts whose file or role is missing. One that cannot be parsed ends the run.
+func (s *step) load(in *inclusion) error {
+	b := s.batch
+	loaded, err := s.runner.parser.Include(b.Play, s.task, in.args, in.loopVars)
+	if diag.KindOf(err) == diag.Syntax {
+		return err
+	} else if err != nil {
+		for _, m := range where(in.members, (*member).active) {
+			result := event.Result{Task: s.event, Host: m.name, NoLog: in.noLog, Start: time.Now(), End: time.Now()}
+			failWith(&result, diag.At(s.task.Pos, err))
+			result.Fields.Set("reason", result.Err.Msg)
+			s.runner.emit(result)
+			b.fail(m, s.describe(), result.Fields, 0, s.frame)
+		}
+		return nil
+	}
+	in.nodes = loaded.Nodes
+	b.handlers.add(loaded.Handlers)
+	if len(loaded.Roles) > 0 {
+		b.roles, b.current = b.roles.withRoles(loaded.Roles), nil
+	}
+	included := event.Included{Name: loaded.Name, Item: in.item, NoLog: in.noLog}
+	for _, m := range in.members {
+		m.counts.OK++
+		included.Hosts = append(included.Hosts, m.name)
+	}
+	s.runner.emit(included)
+	return nil
+}

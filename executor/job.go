@@ -1,0 +1,151 @@
+package executor
+
+import (
+	"context"
+	"time"
+
+	"goplay/internal/diag"
+	"goplay/internal/event"
+	"goplay/internal/value"
+	"goplay/parser"
+)
+
+// job is one task on one host. It runs beside other jobs, so it changes nothing but itself until it is settled.
+type job struct {
+	*step
+	member *member
+	cast   *cast
+	emit   func(event.Event)
+
+	// scope grows as the job goes on: later items see what earlier ones defined.
+	scope  *scope
+	result event.Result
+	// fatal is an error that ends the run.
+	fatal error
+	// reachedModule is set once any item's conditions have held.
+	reachedModule bool
+	changes       []change
+	stored        bool
+	notify        []string
+	includes      []includeRequest
+}
+
+func (j *job) run(ctx context.Context) {
+	j.emit(event.HostStart{Task: j.event, Host: j.member.name})
+	start := time.Now()
+	if j.scope, j.fatal = j.place.scope(ctx, j.member.host); j.fatal != nil {
+		return
+	}
+	if j.task.Loop == nil {
+		j.result = j.newCall(ctx, j.scope).run(ctx)
+	} else {
+		j.result = j.runLoop(ctx)
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	j.result.Start = start
+	j.result.Reasons = append(j.whyHere(), j.result.Reasons...)
+	j.report(j.result)
+}
+
+// whyHere says why this host, of all, ran the task.
+func (j *job) whyHere() []string {
+	var reasons []string
+	if j.cast.reason != "" {
+		reasons = append(reasons, j.cast.reason)
+	}
+	if tasks := j.frame.notifiedBy[j.member]; len(tasks) > 0 {
+		reasons = append(reasons, "notified by "+listed(tasks))
+	}
+	return reasons
+}
+
+// report emits a result. What it registers may hold stored values, which events may not.
+func (j *job) report(result event.Result) {
+	result.End = time.Now()
+	result.Fields = j.runner.printable(result.Fields, &result.Marks)
+	j.emit(result)
+}
+
+func (j *job) lostHost() bool {
+	return (j.result.Status == event.Failed || j.result.Status == event.Unreachable) && !j.result.Ignored
+}
+
+// settle enters the job's result in the run: its variables, counts, failure and notifications.
+func (j *job) settle(ctx context.Context) error {
+	if j.fatal != nil {
+		return j.fatal
+	}
+	j.store()
+	m, result := j.member, &j.result
+	if role := j.task.Role(); role != nil && result.Status != event.Skipped && result.Status != event.Unreachable {
+		addKey(&m.rolesRan, role.Key)
+	}
+	switch {
+	case result.Status == event.Skipped:
+		m.counts.Skipped++
+	case result.Status == event.Unreachable && !result.Ignored:
+		m.counts.Unreachable++
+		m.unreachable, m.stopped, j.batch.current = true, true, nil
+	case result.Status == event.Failed && !result.Ignored:
+		j.batch.fail(m, j.describe(), result.Fields, marksOf(result), j.frame)
+	case result.Silent && !result.Ignored:
+		// An include is counted for each file that it loads.
+	default:
+		m.counts.OK++
+		if result.Ignored {
+			m.counts.Ignored++
+		}
+		if result.Status != event.Unreachable && value.Truth(result.Fields.Value("changed")) {
+			m.counts.Changed++
+		}
+	}
+	if result.Status == event.Changed {
+		return j.batch.notify(ctx, j)
+	}
+	return nil
+}
+
+// store gives hosts the job's facts, unless it failed, and its registered result.
+func (j *job) store() {
+	if j.stored || j.fatal != nil || j.result.Fields == nil {
+		return
+	}
+	j.stored = true
+	audience := j.cast.audience
+	if audience == nil {
+		audience = []*host{j.member.host}
+	}
+	if status := j.result.Status; status == event.OK || status == event.Changed {
+		for _, c := range j.changes {
+			j.runner.commit(c, audience)
+		}
+	}
+	if j.task.Register != "" {
+		registered := registration(j.task, &j.result)
+		for _, h := range audience {
+			h.define(registered)
+		}
+	}
+}
+
+func registration(task *parser.Task, result *event.Result) *value.Map {
+	vars := value.NewMap()
+	vars.SetAt(task.Register, value.Mark(result.Fields, marksOf(result)), task.Pos)
+	return vars
+}
+
+// marksOf returns the marks that a result has as a variable.
+func marksOf(result *event.Result) value.Marks {
+	if result.NoLog {
+		return result.Marks | value.Untrusted | value.Secret
+	}
+	return result.Marks | value.Untrusted
+}
+
+// failWith turns result into a failure that no module reported, such as an undefined variable.
+func failWith(result *event.Result, err *diag.Error) {
+	result.Status, result.Err, result.Shown = event.Failed, err, nil
+	result.Fields = value.NewMap("changed", false, "failed", true, "msg", err.Msg)
+}

@@ -1,0 +1,252 @@
+package executor
+
+import (
+	"context"
+	"time"
+
+	"goplay/internal/diag"
+	"goplay/internal/event"
+	"goplay/internal/lookups"
+	"goplay/internal/value"
+	"goplay/jinja"
+	"goplay/modules"
+	"goplay/parser"
+)
+
+// loop is a task's items on one host, with its loop_control.
+type loop struct {
+	items              []any
+	marks              value.Marks
+	name, indexName    string
+	extended, allItems bool
+	pause              time.Duration
+	pos                diag.Pos
+}
+
+func newLoop(v *view, written *parser.Loop) (*loop, error) {
+	items, err := loopItems(v, written)
+	if err != nil {
+		return nil, diag.At(written.Items.Pos, err)
+	}
+	k := keywords{view: v}
+	l := &loop{
+		items: items, marks: v.Marks(), name: k.text(written.Var, "item"), indexName: k.text(written.IndexVar, ""),
+		extended: k.flag(written.Extended, false), allItems: k.flag(written.ExtendedAll, true),
+		pause: k.seconds(written.Pause, 0), pos: written.Items.Pos,
+	}
+	return l, k.err
+}
+
+func loopItems(v *view, written *parser.Loop) ([]any, error) {
+	resolve := v.Resolve
+	if modules.ShortName(written.Lookup) == "first_found" {
+		resolve = v.resolveDefined
+	}
+	resolved, err := resolve(written.Items.Value)
+	if err != nil {
+		return nil, err
+	}
+	if text, isText := resolved.(string); isText && v.Marks()&value.Untrusted == 0 {
+		if parsed, ok := jinja.LegacyLiteral(text); ok && value.TypeName(parsed) != "bool" {
+			v.runner.warnf("legacy", written.Items.Pos, "this loop is given text that looks like a list or dict; ansible-core 2.20 does not convert it")
+			resolved = parsed
+		}
+	}
+	items, isList := value.Items(resolved)
+	if written.Lookup == "" {
+		if !isList {
+			return nil, diag.Errorf(diag.General, diag.Pos{}, "The `loop` value must resolve to a 'list', not '%s'.", value.TypeName(resolved)).
+				WithHint("for a dict, add | dict2items; for a lookup, use query() in place of lookup()")
+		}
+		return items, nil
+	}
+	if !isList {
+		items = []any{resolved}
+	}
+	if !lookups.Pure(written.Lookup) {
+		v.AddMarks(value.Untrusted)
+	}
+	return v.Lookup(v.Evaluator, written.Lookup, items, nil)
+}
+
+// resolveDefined is Resolve for first_found, which passes over the candidates that use an undefined variable.
+func (v *view) resolveDefined(stored any) (any, error) {
+	switch stored := stored.(type) {
+	case []any:
+		kept := []any{}
+		for _, item := range stored {
+			if resolved, err := v.resolveDefined(item); err == nil {
+				kept = append(kept, resolved)
+			} else if diag.KindOf(err) != diag.Undefined {
+				return nil, err
+			}
+		}
+		return kept, nil
+	case *value.Map:
+		kept := value.NewMap()
+		for key, item := range stored.All() {
+			if resolved, err := v.resolveDefined(item); err == nil {
+				kept.Set(key, resolved)
+			} else if diag.KindOf(err) != diag.Undefined {
+				return nil, err
+			}
+		}
+		return kept, nil
+	case value.Template:
+		// A variable that holds the candidates is looked into, so that one undefined candidate does not spoil all.
+		if name, ok := loneVariable(stored.Text); ok {
+			if held, defined := v.scope.Var(name); defined && value.TypeName(held) != "str" {
+				if _, isTemplate := held.(value.Template); !isTemplate {
+					return v.resolveDefined(held)
+				}
+			}
+		}
+	}
+	return v.Resolve(stored)
+}
+
+// fields returns the loop's variables for one item, which are also added to its result.
+func (l *loop) fields(i int) *value.Map {
+	vars := value.NewMap(l.name, l.items[i], "ansible_loop_var", l.name)
+	if l.indexName != "" {
+		vars.Set(l.indexName, i)
+		vars.Set("ansible_index_var", l.indexName)
+	}
+	if !l.extended {
+		return vars
+	}
+	n := len(l.items)
+	details := value.NewMap("index", i+1, "index0", i, "first", i == 0, "last", i == n-1, "length", n, "revindex", n-i, "revindex0", n-i-1)
+	if l.allItems {
+		details.Set("allitems", l.items)
+	}
+	if i+1 < n {
+		details.Set("nextitem", l.items[i+1])
+	}
+	if i > 0 {
+		details.Set("previtem", l.items[i-1])
+	}
+	vars.Set("ansible_loop", details)
+	return vars
+}
+
+// variables returns fields as stored values.
+func (l *loop) variables(i int) *value.Map {
+	vars := l.fields(i)
+	vars.SetAt(l.name, value.Mark(l.items[i], l.marks), l.pos)
+	if details, ok := vars.Get("ansible_loop"); ok {
+		vars.Set("ansible_loop", value.Mark(details, l.marks))
+	}
+	return vars
+}
+
+// runLoop runs the task for each item, reporting each, and returns the result that sums them up.
+func (j *job) runLoop(ctx context.Context) event.Result {
+	l, err := newLoop(j.scope.view(ctx), j.task.Loop)
+	if err != nil {
+		c := j.newCall(ctx, j.scope)
+		c.loopErr = err
+		return c.run(ctx)
+	}
+	if _, inUse := j.scope.Var(l.name); inUse && len(l.items) > 0 {
+		j.runner.warn(diag.Warning{
+			Name: "loop_variable", Pos: l.pos, Msg: "the loop variable '" + l.name + "' is already in use",
+			Hint: "give this loop another name with loop_control's loop_var",
+		})
+	}
+	var results []event.Result
+	for i := range l.items {
+		if i > 0 && sleep(ctx, l.pause) != nil {
+			break
+		}
+		result, stop := j.runItem(ctx, l, i)
+		if ctx.Err() != nil {
+			break
+		}
+		j.report(result)
+		if results = append(results, result); stop {
+			break
+		}
+	}
+	return j.sumUp(results)
+}
+
+func (j *job) runItem(ctx context.Context, l *loop, i int) (result event.Result, stop bool) {
+	start, vars := time.Now(), l.variables(i)
+	c := j.newCall(ctx, j.scope.with(vars))
+	c.loopVars, c.result.Item = vars, &event.Item{Label: l.items[i]}
+	result = c.run(ctx)
+	result.Start = start
+	if j.task.Register != "" && c.reachedModule {
+		j.scope = j.scope.with(registration(j.task, &result))
+	}
+	written := j.task.Loop
+	if written.Label != nil || len(written.BreakWhen) > 0 {
+		after := j.scope.with(vars).view(ctx)
+		if written.Label != nil {
+			label, err := after.Resolve(written.Label.Value)
+			if result.Item.Label = label; err != nil {
+				result.Item.Label = l.items[i]
+				failWith(&result, diag.At(written.Label.Pos, err))
+			}
+		}
+		if len(written.BreakWhen) > 0 {
+			failed, err := after.firstFalse(written.BreakWhen)
+			if stop = failed == nil; err != nil {
+				failWith(&result, diag.At(j.task.Pos, err))
+			}
+		}
+		result.Marks |= after.Marks()
+	}
+	result.Marks |= l.marks
+	fields := l.fields(i)
+	result.Fields = result.Fields.Clone()
+	result.Fields.Update(fields)
+	show(&result, fields)
+	return result, stop
+}
+
+func (j *job) sumUp(results []event.Result) event.Result {
+	sum := event.Result{Task: j.event, Host: j.member.name, Status: event.Skipped, Looped: true}
+	if len(results) == 0 {
+		sum.Looped, sum.Reasons = false, []string{"the loop at " + j.task.Loop.Items.Pos.String() + " has no items"}
+		sum.Fields = value.NewMap("changed", false, "skipped", true, "skipped_reason", "No items in the list", "results", []any{})
+		return sum
+	}
+	items, changed, tolerated := make([]any, len(results)), false, true
+	for i, result := range results {
+		items[i], changed = result.Fields, changed || value.Truth(result.Fields.Value("changed"))
+		sum.NoLog, sum.Marks = sum.NoLog || result.NoLog, sum.Marks|result.Marks
+		if severity[result.Status] > severity[sum.Status] {
+			sum.Status, sum.Err, sum.Silent = result.Status, result.Err, result.Silent
+		}
+		if result.Status == event.Failed || result.Status == event.Unreachable {
+			tolerated = tolerated && result.Ignored
+		}
+	}
+	sum.Fields = value.NewMap("results", items, "skipped", sum.Status == event.Skipped, "changed", changed, "msg", "All items completed")
+	switch sum.Status {
+	case event.Skipped:
+		sum.Fields.Set("msg", "All items skipped")
+	case event.Failed:
+		sum.Ignored = tolerated
+		sum.Fields.Update(value.NewMap("failed", true, "msg", "One or more items failed"))
+	case event.Unreachable:
+		sum.Ignored = tolerated
+		sum.Fields.Set("unreachable", true)
+	}
+	return sum
+}
+
+// severity ranks the statuses of items: a loop has the highest of them.
+var severity = [...]int{event.Skipped: 0, event.OK: 1, event.Changed: 2, event.Failed: 3, event.Unreachable: 4}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	if d > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(d):
+		}
+	}
+	return context.Cause(ctx)
+}

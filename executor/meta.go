@@ -1,0 +1,112 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"goplay/internal/diag"
+	"goplay/internal/event"
+	"goplay/internal/value"
+	"goplay/parser"
+)
+
+// The meta actions that each host does for itself, and those that the first host does for all.
+var (
+	metaPerHost = strings.Fields(`end_host end_role flush_handlers noop reset_connection`)
+	metaForAll  = strings.Fields(`clear_facts clear_host_errors end_batch end_play refresh_inventory`)
+)
+
+func (s *step) meta(ctx context.Context) error {
+	k := keywords{view: s.first}
+	action := k.text(&parser.Setting{Value: cmp.Or(s.task.Args.Value(parser.FreeForm), s.task.Args.Value("free_form")), Pos: s.task.Pos}, "")
+	members := s.members
+	switch {
+	case k.err != nil:
+		return k.err
+	case slices.Contains(metaForAll, action):
+		members = members[:1]
+	case !slices.Contains(metaPerHost, action):
+		return s.errorf(diag.General, "invalid meta action requested: %s", action).
+			WithHint(diag.DidYouMean(action, slices.Concat(metaPerHost, metaForAll)))
+	case action == "flush_handlers" && s.task.Handler:
+		return s.errorf(diag.General, "flush_handlers cannot be used as a handler")
+	case action == "end_role" && (s.task.Role() == nil || s.task.Handler):
+		return s.errorf(diag.Syntax, "end_role can only be used among a role's tasks")
+	}
+	var flushing []*member
+	for _, m := range members {
+		s.runner.emit(event.TaskStart{Task: s.event})
+		scope, err := s.place.scope(ctx, m.host)
+		if err != nil {
+			return err
+		}
+		v := scope.view(ctx)
+		failed, err := v.firstFalse(s.task.When)
+		switch {
+		case err != nil:
+			return err
+		case failed != nil:
+			s.skipMeta(v, m, action, failed)
+		case action == "flush_handlers":
+			flushing = append(flushing, m)
+		default:
+			if err := s.doMeta(v, m, action); err != nil {
+				return diag.At(s.task.Pos, err)
+			}
+		}
+	}
+	return s.batch.flush(ctx, flushing, s.frame)
+}
+
+// skipMeta reports a meta task whose condition is false. The recap does not count it.
+func (s *step) skipMeta(v *view, m *member, action string, condition *parser.Setting) {
+	now := time.Now()
+	result := event.Result{
+		Task: s.event, Host: m.name, Status: event.Skipped, Start: now, End: now,
+		Fields: value.NewMap("msg", action, "skipped", true, "skip_reason", action+" conditional evaluated to False"),
+	}
+	if s.runner.options.Explain {
+		result.Reasons = []string{v.whyFalse(condition)}
+	}
+	s.runner.emit(result)
+}
+
+func (s *step) doMeta(v *view, m *member, action string) error {
+	b := s.batch
+	switch action {
+	case "end_host":
+		m.stopped, m.ended, b.current = true, true, nil
+	case "end_role":
+		m.leaving = s.task.Role()
+		addKey(&m.rolesRan, m.leaving.Key)
+	case "reset_connection":
+		k := keywords{view: v}
+		if settings := k.connectionSettings(); k.err == nil {
+			s.runner.pool.Reset(settings)
+		}
+		return k.err
+	case "refresh_inventory":
+		return s.runner.options.Inventory.Refresh()
+	case "clear_facts":
+		for _, other := range b.members {
+			other.clearFacts()
+			s.runner.cache.save(other.host)
+		}
+	case "clear_host_errors":
+		// The hosts stay out of this play, and take part in the next.
+		for _, other := range b.members {
+			if other.failed || other.unreachable {
+				other.failed, other.unreachable, other.cleared, other.ended = false, false, true, true
+			}
+		}
+	case "end_play", "end_batch":
+		for _, other := range b.members {
+			other.stopped = true
+		}
+		b.playEnded = action == "end_play"
+	}
+	return nil
+}

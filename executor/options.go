@@ -1,0 +1,95 @@
+// Package executor runs playbooks: it decides which host runs which task with which variables.
+// It prints nothing; all that happens is told to a sink as events.
+package executor
+
+import (
+	"fmt"
+	"sync"
+
+	"goplay/internal/config"
+	"goplay/internal/diag"
+	"goplay/internal/event"
+	"goplay/internal/inventory"
+	"goplay/internal/loader"
+	"goplay/internal/transport"
+	"goplay/internal/value"
+	"goplay/jinja"
+	"goplay/modules"
+	"goplay/parser"
+)
+
+// AnsibleVersion is the release of ansible-core whose behaviour goplay follows.
+const AnsibleVersion = "2.20.3"
+
+// Options are what a run is given. Flags that have a setting, such as --diff and --tags, arrive in Config.
+type Options struct {
+	Config    *config.Config
+	Inventory *inventory.Inventory
+	Loader    *loader.Loader
+	Engine    *jinja.Engine
+	Modules   *modules.Registry
+	Sink      event.Sink
+	Console   modules.Console
+
+	// ExtraVars holds stored values.
+	ExtraVars *value.Map
+	// Limit is the text of --limit, for ansible_limit. The inventory applies it.
+	Limit       string
+	Check, Step bool
+	StartAtTask string
+	// FlushCache empties the fact cache of every host in the inventory before the run.
+	FlushCache bool
+	// Password and BecomePassword apply where no variable gives one.
+	Password, BecomePassword string
+
+	// Explain makes the reasons of skipped tasks show the values in their conditions.
+	Explain bool
+	// WholeResults puts gathered facts in results even without -v.
+	WholeResults bool
+}
+
+// Outcome is how a run ended.
+type Outcome struct {
+	// Failed and Unreachable say that some host ended so. Changed says that some task reported a change.
+	Failed, Unreachable, Changed bool
+}
+
+// Runner runs playbooks one after another. Facts, variables and connections last from one to the next.
+type Runner struct {
+	options Options
+	config  *config.Config
+	parser  *parser.Parser
+	pool    *transport.Pool
+	locks   modules.Locks
+	cache   *factCache
+	stats   customStats
+	jobs    backgroundJobs
+	// hosts maps a name to its *host, and shared a key to what modules keep under it.
+	hosts, shared sync.Map
+	// stepping is true until the user answers "continue" to --step.
+	stepping bool
+
+	emitting sync.Mutex
+}
+
+// New returns a runner. Close it when done.
+func New(options Options) *Runner {
+	r := &Runner{options: options, config: options.Config, pool: transport.NewPool(options.Console), stepping: options.Step}
+	r.parser = r.newParser()
+	return r
+}
+
+// Close ends every connection.
+func (r *Runner) Close() { r.pool.Close() }
+
+func (r *Runner) emit(e event.Event) {
+	r.emitting.Lock()
+	defer r.emitting.Unlock()
+	r.options.Sink.Emit(e)
+}
+
+func (r *Runner) warn(warning diag.Warning) { r.emit(event.Warning{Warning: warning}) }
+
+func (r *Runner) warnf(name string, pos diag.Pos, format string, args ...any) {
+	r.warn(diag.Warning{Name: name, Pos: pos, Msg: fmt.Sprintf(format, args...)})
+}

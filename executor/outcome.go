@@ -1,0 +1,185 @@
+package executor
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"goplay/internal/diag"
+	"goplay/internal/event"
+	"goplay/internal/value"
+	"goplay/modules"
+)
+
+// adopt turns a module's outcome into the call's result.
+func (c *call) adopt(definition *modules.Definition, outcome *modules.Outcome, diff bool) {
+	result := &c.result
+	result.Fields, result.Shown, result.Reasons, result.Err, result.Diffs = resultFields(outcome), outcome.Shown, outcome.Reasons, nil, nil
+	result.Marks |= c.view.Marks()
+	if outcome.Err != nil {
+		result.Err = diag.At(c.task.Pos, outcome.Err)
+	}
+	if diff {
+		result.Diffs = outcome.Diffs
+		if len(outcome.Diffs) > 0 && !result.Fields.Has("diff") {
+			result.Fields.Set("diff", diffField(outcome.Diffs))
+		}
+	}
+	hideSecrets(result, outcome.Secrets)
+	for _, warning := range outcome.Warnings {
+		c.runner.warnf("module", c.task.Pos, "%s", masked(warning, outcome.Secrets))
+	}
+	if outcome.Facts.Len() > 0 && !definition.SetsVariables && outcome.Err == nil {
+		c.addFacts(outcome.Facts)
+	}
+	restate(result)
+}
+
+func resultFields(outcome *modules.Outcome) *value.Map {
+	if diag.KindOf(outcome.Err) == diag.Unreachable {
+		return value.NewMap("unreachable", true, "msg", diag.At(diag.Pos{}, outcome.Err).Msg, "changed", false)
+	}
+	fields := value.NewMap("changed", outcome.Changed)
+	fields.Update(outcome.Fields)
+	if outcome.Facts != nil {
+		fields.Set("ansible_facts", outcome.Facts)
+	}
+	for _, stream := range []string{"stdout", "stderr"} {
+		if text, ok := fields.Value(stream).(string); ok && !fields.Has(stream+"_lines") {
+			fields.Set(stream+"_lines", splitLines(text))
+		}
+	}
+	if outcome.Skipped {
+		fields.Set("skipped", true)
+	}
+	if len(outcome.Warnings) > 0 {
+		fields.Set("warnings", value.List(outcome.Warnings))
+	}
+	fields.Set("failed", outcome.Err != nil)
+	if outcome.Err != nil && !errors.Is(outcome.Err, modules.ErrFailed) {
+		fields.Set("msg", diag.At(diag.Pos{}, outcome.Err).Msg)
+	}
+	return fields
+}
+
+// splitLines is Python's str.splitlines.
+func splitLines(text string) []any {
+	lines := []any{}
+	for text != "" {
+		end := strings.IndexAny(text, "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029")
+		if end < 0 {
+			return append(lines, text)
+		}
+		lines = append(lines, text[:end])
+		rest, wasPair := strings.CutPrefix(text[end:], "\r\n")
+		if !wasPair {
+			_, size := utf8.DecodeRuneInString(rest)
+			rest = rest[size:]
+		}
+		text = rest
+	}
+	return lines
+}
+
+func diffField(diffs []event.Diff) any {
+	list := make([]any, len(diffs))
+	for i, d := range diffs {
+		if list[i] = value.NewMap("prepared", d.Prepared); d.Prepared == "" {
+			list[i] = value.NewMap("before", d.Before, "after", d.After, "before_header", d.BeforeHeader, "after_header", d.AfterHeader)
+		}
+	}
+	if _, ofAttributes := diffs[0].After.(*value.Map); ofAttributes && len(list) == 1 {
+		return list[0]
+	}
+	return list
+}
+
+// restate sets the status from the fields, after the module or a keyword has set those.
+func restate(result *event.Result) {
+	is := func(field string) bool { return value.Truth(result.Fields.Value(field)) }
+	switch {
+	case is("unreachable"):
+		result.Status = event.Unreachable
+	case is("failed"):
+		result.Status = event.Failed
+	case is("skipped"):
+		result.Status = event.Skipped
+	case is("changed"):
+		result.Status = event.Changed
+	default:
+		result.Status = event.OK
+	}
+	if result.Shown == nil {
+		return
+	}
+	added := value.NewMap()
+	for _, field := range []string{"attempts", "failed_when_result"} {
+		if v, ok := result.Fields.Get(field); ok {
+			added.Set(field, v)
+		}
+	}
+	if result.Shown.Has("changed") {
+		added.Set("changed", is("changed"))
+	}
+	show(result, added)
+}
+
+// show adds the executor's own fields to what a module prints, unless that is debug's lone message.
+func show(result *event.Result, fields *value.Map) {
+	if result.Shown == nil || result.Shown.Len() == 1 && result.Shown.Has("msg") {
+		return
+	}
+	result.Shown = result.Shown.Clone()
+	result.Shown.Update(fields)
+}
+
+// hideSecrets blanks the values of a module's secret options wherever its result repeats them.
+func hideSecrets(result *event.Result, secrets []string) {
+	if len(secrets) == 0 {
+		return
+	}
+	result.Fields = withoutSecrets(result.Fields, secrets).(*value.Map)
+	for i, reason := range result.Reasons {
+		result.Reasons[i] = masked(reason, secrets)
+	}
+	for i, d := range result.Diffs {
+		result.Diffs[i].Before, result.Diffs[i].After = withoutSecrets(d.Before, secrets), withoutSecrets(d.After, secrets)
+		result.Diffs[i].Prepared = masked(d.Prepared, secrets)
+	}
+	if result.Err != nil {
+		result.Err.Msg = masked(result.Err.Msg, secrets)
+	}
+}
+
+func withoutSecrets(v any, secrets []string) any {
+	switch v := v.(type) {
+	case string:
+		if v != "" && slices.Contains(secrets, v) {
+			return "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
+		}
+		return masked(v, secrets)
+	case []any:
+		list := make([]any, len(v))
+		for i, item := range v {
+			list[i] = withoutSecrets(item, secrets)
+		}
+		return list
+	case *value.Map:
+		dict := value.NewMap()
+		for key, item := range v.All() {
+			dict.Set(key, withoutSecrets(item, secrets))
+		}
+		return dict
+	}
+	return v
+}
+
+func masked(text string, secrets []string) string {
+	for _, secret := range secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "********")
+		}
+	}
+	return text
+}

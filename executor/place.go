@@ -1,0 +1,207 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"goplay/internal/diag"
+	"goplay/internal/lookups"
+	"goplay/internal/value"
+	"goplay/parser"
+)
+
+// layer is one set of variables on the precedence ladder.
+type layer struct {
+	kind string
+	vars *value.Map
+}
+
+// playState is what tasks see of their play at one moment. It never changes; a batch makes a new one.
+type playState struct {
+	roles []*parser.Role
+	// roleVars and roleDefaults are those of the public roles, the highest first.
+	roleVars, roleDefaults []layer
+	// all, live and batch are ansible_play_hosts_all, ansible_play_hosts and ansible_play_batch.
+	all, live, batch []any
+}
+
+func newPlayState(roles []*parser.Role) *playState {
+	state := &playState{}
+	return state.withRoles(roles)
+}
+
+// withRoles returns the state after more roles have been loaded.
+func (s *playState) withRoles(roles []*parser.Role) *playState {
+	next := *s
+	for _, role := range roles {
+		// A role that a loop includes again and again adds nothing new.
+		if !role.Public && slices.ContainsFunc(next.roles, func(r *parser.Role) bool { return r.Dir == role.Dir }) {
+			continue
+		}
+		next.roles = append(slices.Clip(next.roles), role)
+		if !role.Public {
+			continue
+		}
+		for _, r := range append(slices.Clip(role.Dependencies), role) {
+			next.roleVars = onTop(next.roleVars, "role vars", r.Variables)
+			next.roleDefaults = onTop(next.roleDefaults, "role defaults", r.Defaults)
+		}
+	}
+	return &next
+}
+
+// onTop puts vars before the other layers, which are shared and so left as they are.
+func onTop(layers []layer, kind string, vars *value.Map) []layer {
+	if vars.Len() == 0 {
+		return layers
+	}
+	top := append(make([]layer, 0, len(layers)+1), layer{kind, vars})
+	for _, l := range layers {
+		if l.vars != vars {
+			top = append(top, l)
+		}
+	}
+	return top
+}
+
+// place is a position in a play: the variables that hold there for every host. Each list has the highest first.
+type place struct {
+	play    *play
+	state   *playState
+	context *parser.Context
+	// action is the name of the task's module, if the place is a task.
+	action string
+	// params rank above set_fact, written below include_vars, and defaults below the inventory.
+	params, written, defaults []layer
+	searchPath                func() []string
+}
+
+func (p *play) newPlace(state *playState, c *parser.Context) *place {
+	pl := &place{play: p, state: state, context: c, written: state.roleVars, defaults: state.roleDefaults}
+	pl.searchPath = sync.OnceValue(pl.findSearchPath)
+	for i, role := range c.RoleChain {
+		if i == len(c.RoleChain)-1 {
+			for _, dependency := range role.Dependencies {
+				pl.defaults = onTop(pl.defaults, "role defaults", dependency.Defaults)
+			}
+		}
+		for _, dependency := range role.Dependencies {
+			pl.written = onTop(pl.written, "role vars", dependency.Variables)
+		}
+		pl.written = onTop(onTop(pl.written, "role vars", role.Variables), "role vars", role.Given)
+		pl.params = onTop(pl.params, "role params", role.Params)
+	}
+	for _, role := range c.RoleChain {
+		pl.defaults = onTop(pl.defaults, "role defaults", role.Defaults)
+	}
+	for _, vars := range c.Vars {
+		pl.written = onTop(pl.written, vars.Kind, vars.Map)
+	}
+	for _, vars := range c.Params {
+		pl.params = onTop(pl.params, vars.Kind, vars.Map)
+	}
+	return pl
+}
+
+// findSearchPath lists the task's role, the roles that led to it, the folder of its file, and the playbook's.
+func (pl *place) findSearchPath() []string {
+	var dirs []string
+	add := func(dir string) {
+		if !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	for _, role := range slices.Backward(pl.context.RoleChain) {
+		add(role.Dir)
+	}
+	if files := pl.context.Files; len(files) > 0 {
+		add(filepath.Dir(files[len(files)-1]))
+	}
+	add(pl.play.Dir)
+	return dirs
+}
+
+// scope returns the variables of a host at this place. The host may be nil.
+func (pl *place) scope(ctx context.Context, h *host) (*scope, error) {
+	p := pl.play
+	s := &scope{runner: p.runner, dir: p.Dir, place: pl, host: h}
+	var err error
+	if h != nil {
+		if s.inventory, err = p.runner.inventoryLayers(h, p.Dir); err != nil {
+			return nil, err
+		}
+	}
+	// The name of each file may use the variables of those before it.
+	for _, entry := range p.VarsFiles {
+		vars, err := p.varsFile(ctx, s, entry)
+		if err != nil {
+			return nil, diag.At(entry.Pos, err)
+		} else if vars != nil {
+			s.files = append(s.files, vars)
+		}
+	}
+	return s, nil
+}
+
+func (p *play) viewWithoutHost(ctx context.Context, c *parser.Context) (*view, error) {
+	s, err := p.newPlace(p.base, c).scope(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	return s.view(ctx), nil
+}
+
+// varsFile loads an entry of vars_files: a name, or a list of which the first that exists counts.
+// It returns nil while the name needs a variable, such as a fact, that is not defined yet.
+func (p *play) varsFile(ctx context.Context, s *scope, entry parser.Setting) (*value.Map, error) {
+	candidates, isList := entry.Value.([]any)
+	if !isList {
+		candidates = []any{entry.Value}
+	}
+	var tried []string
+	for _, candidate := range candidates {
+		name, isFixed := candidate.(string)
+		if !isFixed {
+			resolved, err := s.view(ctx).Resolve(candidate)
+			if diag.KindOf(err) == diag.Undefined && (s.host == nil || !s.host.hasGatheredFacts()) {
+				return nil, nil
+			} else if err != nil {
+				return nil, err
+			}
+			name = value.Str(resolved)
+		}
+		if vars, err := p.loadVarsFile(name); vars != nil || err != nil {
+			return vars, err
+		}
+		tried = append(tried, name)
+	}
+	if s.host == nil {
+		return nil, nil
+	}
+	return nil, diag.Errorf(diag.General, entry.Pos, "vars file %s was not found", strings.Join(tried, " or "))
+}
+
+func (p *play) loadVarsFile(name string) (*value.Map, error) {
+	if vars, ok := p.varsFiles.Load(name); ok {
+		return vars.(*value.Map), nil
+	}
+	path, err := lookups.Find([]string{p.Dir}, "vars", name)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	vars, err := p.runner.options.Loader.LoadVars(path)
+	if err != nil {
+		return nil, err
+	} else if vars == nil {
+		vars = value.NewMap()
+	}
+	p.varsFiles.Store(name, vars)
+	return vars, nil
+}

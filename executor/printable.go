@@ -1,0 +1,68 @@
+package executor
+
+import "goplay/internal/value"
+
+// printable returns result fields as plain values. Facts are the one field that may hold stored ones; they are
+// left out when nothing would print them, since some are only parsed when read.
+func (r *Runner) printable(fields *value.Map, marks *value.Marks) *value.Map {
+	wanted := r.config.Verbosity > 0 || r.options.WholeResults
+	if fields.Value("exception") == noTraceback {
+		fields = fields.Clone()
+		fields.Delete("exception")
+	}
+	if facts, ok := fields.Get("ansible_facts"); ok {
+		fields = fields.Clone()
+		fields.Delete("ansible_facts")
+		if wanted {
+			plain, found := unrendered(facts)
+			*marks |= found
+			fields.Set("ansible_facts", plain)
+		}
+	}
+	if items, ok := fields.Value("results").([]any); ok {
+		cleaned := make([]any, len(items))
+		for i, item := range items {
+			cleaned[i] = item
+			if itemFields, ok := item.(*value.Map); ok {
+				cleaned[i] = r.printable(itemFields, marks)
+			}
+		}
+		fields = fields.Clone()
+		fields.Set("results", cleaned)
+	}
+	return fields
+}
+
+// unrendered turns a stored value into a plain one without evaluating its templates or showing its secrets.
+func unrendered(stored any) (plain any, marks value.Marks) {
+	var convert func(v any) any
+	convert = func(v any) any {
+		switch v := v.(type) {
+		case value.Template:
+			return v.Text
+		case value.Marked:
+			marks |= v.Marks
+			return convert(v.Value)
+		case value.Deferred:
+			forced, err := v.Force()
+			if _, found := value.Unmark(forced); err != nil || found&value.Secret != 0 {
+				return "********"
+			}
+			return convert(forced)
+		case []any:
+			list := make([]any, len(v))
+			for i, item := range v {
+				list[i] = convert(item)
+			}
+			return list
+		case *value.Map:
+			dict := value.NewMap()
+			for key, item := range v.All() {
+				dict.Set(key, convert(item))
+			}
+			return dict
+		}
+		return v
+	}
+	return convert(stored), marks
+}

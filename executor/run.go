@@ -1,0 +1,106 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"goplay/internal/diag"
+	"goplay/internal/event"
+	"goplay/parser"
+)
+
+// Run runs the playbooks in order, and stops after one in which a host failed.
+// An error is what ended the run early, such as a missing handler; failed tasks are in the outcome.
+func (r *Runner) Run(ctx context.Context, playbooks []*parser.Playbook) (Outcome, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var err error
+	if r.cache, err = r.openFactCache(); err != nil {
+		return Outcome{}, err
+	}
+	start := &startAt{name: r.options.StartAtTask}
+	var outcome Outcome
+	for _, playbook := range playbooks {
+		if err := r.runPlaybook(ctx, playbook, start); err != nil {
+			return outcome, err
+		}
+		if outcome = r.recap(playbook); outcome.Failed || outcome.Unreachable {
+			break
+		}
+	}
+	if start.name != "" {
+		r.emit(event.Error{Err: diag.Errorf(diag.General, diag.Pos{}, "No matching task %q found.", start.name).
+			WithHint("--start-at-task sees imported tasks, but not those that include_tasks or include_role bring")})
+	}
+	r.jobs.wait()
+	return outcome, nil
+}
+
+func (r *Runner) runPlaybook(ctx context.Context, playbook *parser.Playbook, start *startAt) error {
+	r.emit(event.PlaybookStart{Path: playbook.Path, Plays: len(playbook.Plays)})
+	for _, written := range playbook.Plays {
+		prompted, err := r.withPrompts(ctx, written)
+		if err != nil {
+			return err
+		}
+		p, err := r.preparePlay(ctx, prompted)
+		if err != nil {
+			return err
+		}
+		if goOn, err := p.run(ctx, start); err != nil || !goOn {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Runner) knownHosts() []*host {
+	var hosts []*host
+	for _, h := range r.hosts.Range {
+		hosts = append(hosts, h.(*host))
+	}
+	slices.SortFunc(hosts, func(a, b *host) int { return strings.Compare(a.name, b.name) })
+	return hosts
+}
+
+func (r *Runner) recap(playbook *parser.Playbook) Outcome {
+	var outcome Outcome
+	var retry strings.Builder
+	recap := event.Recap{RunStats: r.stats.run.Clone(), HostStats: r.stats.hosts.Clone()}
+	for _, h := range r.knownHosts() {
+		if h.counts != (event.Counts{Host: h.name}) {
+			recap.Hosts = append(recap.Hosts, h.counts)
+		}
+		if h.failed || h.unreachable {
+			retry.WriteString(h.name + "\n")
+		}
+		outcome.Failed = outcome.Failed || h.failed
+		outcome.Unreachable = outcome.Unreachable || h.unreachable
+		outcome.Changed = outcome.Changed || h.counts.Changed > 0
+	}
+	if r.config.RetryFiles && retry.Len() > 0 {
+		r.writeRetryFile(playbook.Path, retry.String())
+	}
+	r.emit(recap)
+	return outcome
+}
+
+func (r *Runner) writeRetryFile(playbook, hosts string) {
+	name := strings.TrimSuffix(filepath.Base(playbook), filepath.Ext(playbook)) + ".retry"
+	path, err := filepath.Abs(filepath.Join(cmp.Or(r.config.RetryFilesPath, filepath.Dir(playbook)), name))
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o777)
+	}
+	if err == nil {
+		err = os.WriteFile(path, []byte(hosts), 0o666)
+	}
+	if err != nil {
+		r.warnf("retry_file", diag.Pos{}, "could not write the retry file: %v", err)
+		return
+	}
+	r.emit(event.Message{Text: "\tto retry, use: --limit @" + path + "\n"})
+}

@@ -1,0 +1,162 @@
+package executor
+
+import (
+	"slices"
+
+	"goplay/internal/inventory"
+	"goplay/internal/value"
+)
+
+// scope is the variables of one host at one place. It holds the layers and copies no variable.
+// It does not change once in use; with and withPending return another.
+type scope struct {
+	runner *Runner
+	// dir is the playbook's folder.
+	dir string
+	// place is nil inside hostvars, and host is nil where a play is evaluated for no host.
+	place     *place
+	host      *host
+	inventory []inventory.Layer
+	// files are the play's vars_files, in written order.
+	files []*value.Map
+	// overlay holds a loop's variables and the result being registered, which hide everything else.
+	overlay *value.Map
+	// pending holds what the running job has defined and not yet stored.
+	pending   [rungs]*value.Map
+	noLookups bool
+}
+
+func (s *scope) with(vars *value.Map) *scope {
+	next := *s
+	if next.overlay = vars; s.overlay != nil {
+		next.overlay = s.overlay.Clone()
+		next.overlay.Update(vars)
+	}
+	return &next
+}
+
+// withPending adds to the job's pending variables. Only the job reads them, so they grow in place.
+func (s *scope) withPending(where rung, vars *value.Map) *scope {
+	next := *s
+	if next.pending[where] == nil {
+		next.pending[where] = value.NewMap()
+	}
+	next.pending[where].Update(vars)
+	return &next
+}
+
+// ladder yields the layers from the highest precedence to the lowest. The caller holds the host's lock.
+func (s *scope) ladder(yield func(layer) bool) {
+	each := func(layers []layer) bool {
+		for _, l := range layers {
+			if !yield(l) {
+				return false
+			}
+		}
+		return true
+	}
+	var defined [rungs]*value.Map
+	if s.host != nil {
+		defined = s.host.defined
+	}
+	pl := s.place
+	if !yield(layer{"extra vars", s.runner.options.ExtraVars}) || pl != nil && !each(pl.params) {
+		return
+	}
+	if !each([]layer{
+		{"set_fact or register", s.pending[setFacts]}, {"set_fact or register", defined[setFacts]},
+		{"include_vars", s.pending[includedVars]}, {"include_vars", defined[includedVars]},
+	}) {
+		return
+	}
+	if pl != nil && !each(pl.written) {
+		return
+	}
+	for _, vars := range slices.Backward(s.files) {
+		if !yield(layer{"vars_files", vars}) {
+			return
+		}
+	}
+	if pl != nil && !yield(layer{"play vars", pl.play.Variables}) {
+		return
+	}
+	if s.runner.config.InjectFactsAsVars && !each([]layer{{"facts", s.pending[gatheredFacts]}, {"facts", defined[gatheredFacts]}}) {
+		return
+	}
+	for _, l := range slices.Backward(s.inventory) {
+		if !yield(layer{l.Name, l.Vars}) {
+			return
+		}
+	}
+	if pl != nil {
+		each(pl.defaults)
+	}
+}
+
+// Var implements value.Mapping.
+func (s *scope) Var(name string) (any, bool) {
+	if v, ok := s.overlay.Get(name); ok {
+		return v, true
+	}
+	if v, ok := s.magic(name); ok {
+		return v, true
+	}
+	if v, ok := s.defined(name); ok {
+		return v, true
+	}
+	return s.fallback(name)
+}
+
+// defined returns a variable that the user or a task defined.
+func (s *scope) defined(name string) (found any, ok bool) {
+	if s.host != nil {
+		s.host.mu.RLock()
+		defer s.host.mu.RUnlock()
+	}
+	var key any = name
+	merge := s.runner.config.HashBehaviour == "merge"
+	for l := range s.ladder {
+		v, has := l.vars.Get(key)
+		switch {
+		case !has:
+		case !merge:
+			return v, true
+		case ok:
+			found = value.Merge(v, found)
+		default:
+			found, ok = v, true
+		}
+	}
+	return found, ok
+}
+
+// Names implements value.Mapping. The lowest layer's names come first, as in Ansible.
+func (s *scope) Names() []string {
+	var names []string
+	seen := map[string]bool{}
+	add := func(key any) {
+		if name, isText := key.(string); isText && !seen[name] {
+			names, seen[name] = append(names, name), true
+		}
+	}
+	if s.host != nil {
+		s.host.mu.RLock()
+	}
+	for _, l := range slices.Backward(slices.Collect(s.ladder)) {
+		for key := range l.vars.All() {
+			add(key)
+		}
+	}
+	if s.host != nil {
+		s.host.mu.RUnlock()
+	}
+	for _, name := range magicNames {
+		if _, ok := s.magic(name); ok {
+			add(name)
+		}
+	}
+	for key := range s.overlay.All() {
+		add(key)
+	}
+	return names
+}

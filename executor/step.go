@@ -1,0 +1,191 @@
+package executor
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"goplay/internal/diag"
+	"goplay/internal/event"
+	"goplay/internal/value"
+	"goplay/modules"
+	"goplay/parser"
+)
+
+// step is one task on the members that reach it together.
+type step struct {
+	batch   *batch
+	runner  *Runner
+	task    *parser.Task
+	members []*member
+	frame   frame
+	place   *place
+	event   *event.Task
+	// definition is nil when the action is a template, or no module of goplay's.
+	definition *modules.Definition
+	// first is the first member's view, by which the keywords that hold for all are decided.
+	first   *view
+	warming sync.Once
+}
+
+func (b *batch) newStep(ctx context.Context, task *parser.Task, members []*member, f frame) (*step, error) {
+	s := &step{batch: b, runner: b.runner, task: task, members: members, frame: f, place: b.newPlace(b.state(), &task.Context)}
+	action := writtenText(task.Action)
+	s.place.action, s.definition = action, b.runner.options.Modules.Find(action)
+	scope, err := s.place.scope(ctx, members[0].host)
+	if err != nil {
+		return nil, err
+	}
+	s.first = scope.view(ctx)
+	// A check_mode that cannot be evaluated fails the job; here it only marks the banner.
+	k := keywords{view: s.first}
+	s.event = &event.Task{
+		Name: title(task, s.first.name(task.Name)), Action: action, Module: action, Pos: task.Pos,
+		Handler: task.Handler, Check: k.flag(task.CheckMode, b.runner.options.Check), Conditional: len(task.When) > 0,
+	}
+	if s.definition != nil {
+		s.event.Module = s.definition.Name
+	} else if task.Builtin != "" {
+		s.event.Module = "ansible.builtin." + task.Builtin
+	}
+	if role := task.Role(); role != nil {
+		s.event.Role = role.Name
+	}
+	return s, nil
+}
+
+func (s *step) run(ctx context.Context) error {
+	k := keywords{view: s.first}
+	throttle, fatal := k.integer(s.task.Throttle, 0), k.flag(s.task.AnyErrorsFatal, s.runner.config.AnyErrorsFatal)
+	if k.err != nil {
+		return k.err
+	}
+	cast, err := s.whoRuns(ctx)
+	if err != nil {
+		return err
+	}
+	jobs := make([]*job, len(cast.runners))
+	for i, m := range cast.runners {
+		jobs[i] = &job{step: s, member: m, cast: &cast}
+	}
+	s.runner.emit(event.TaskStart{Task: s.event})
+	if err := s.runJobs(ctx, jobs, throttle); err != nil {
+		return err
+	}
+	s.warnIfNobodyRan(ctx, &cast, jobs[0])
+	lost := false
+	for _, j := range jobs {
+		if err := j.settle(ctx); err != nil {
+			return err
+		}
+		lost = lost || j.lostHost()
+	}
+	if lost && (fatal || cast.once) {
+		s.failEveryone(jobs)
+	}
+	s.batch.checkFailureRate()
+	return s.include(ctx, jobs)
+}
+
+// runJobs runs the jobs side by side, without the batch's lock. Their events keep the hosts' order.
+func (s *step) runJobs(ctx context.Context, jobs []*job, throttle int) error {
+	gates := s.gates(throttle)
+	s.batch.mu.Unlock()
+	defer s.batch.mu.Lock()
+	for _, gate := range gates {
+		select {
+		case gate <- struct{}{}:
+			defer func() { <-gate }()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	width := max(1, min(s.runner.config.Forks, len(jobs)))
+	if s.definition != nil && s.definition.InOrder {
+		width = 1
+	} else if throttle > 0 {
+		width = min(width, throttle)
+	}
+	events := newSequencer(len(jobs), s.runner.emit)
+	var next atomic.Int64
+	work := func() {
+		for i := int(next.Add(1)) - 1; i < len(jobs) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+			jobs[i].emit = func(e event.Event) { events.emit(i, e) }
+			jobs[i].run(ctx)
+			// Hosts that run one at a time see each other's variables. Otherwise none does, whoever ends first.
+			if width == 1 {
+				jobs[i].store()
+			}
+			events.finish(i)
+		}
+	}
+	var workers sync.WaitGroup
+	for range width - 1 {
+		workers.Go(work)
+	}
+	work()
+	workers.Wait()
+	events.close()
+	return context.Cause(ctx)
+}
+
+// gates returns the limits that a host that walks alone must pass.
+func (s *step) gates(throttle int) []chan struct{} {
+	b := s.batch
+	switch {
+	case b.strategy == linear:
+		return nil
+	case throttle <= 0:
+		return []chan struct{}{b.slots}
+	case b.throttles[s.task.Pos] == nil:
+		b.throttles[s.task.Pos] = make(chan struct{}, throttle)
+	}
+	return []chan struct{}{b.throttles[s.task.Pos], b.slots}
+}
+
+// failEveryone spreads a failure to the whole batch, for any_errors_fatal and for a task that ran once for all.
+func (s *step) failEveryone(jobs []*job) {
+	b := s.batch
+	if b.strategy != linear {
+		s.runner.warnf("free_strategy", s.task.Pos, "any_errors_fatal has no effect under the %s strategy", b.strategy)
+		return
+	}
+	var cause event.Result
+	for _, j := range jobs {
+		if j.lostHost() {
+			cause = j.result
+			break
+		}
+	}
+	for _, m := range b.members {
+		if m.stopped || m.failing {
+			continue
+		}
+		b.markFailing(m, false)
+		if s.frame.rescuable {
+			m.define(value.NewMap("ansible_failed_task", s.describe(), "ansible_failed_result", value.Mark(cause.Fields, marksOf(&cause))))
+		}
+	}
+}
+
+// describe returns the task as ansible_failed_task shows it.
+func (s *step) describe() *value.Map {
+	args, _ := unrendered(s.task.Args)
+	tags := []any{}
+	for _, tag := range s.task.Tags {
+		tags = append(tags, writtenText(tag.Value))
+	}
+	return value.NewMap("name", s.first.name(s.task.Name), "action", s.event.Action, "args", args, "tags", tags,
+		"register", nilIfEmpty(s.task.Register))
+}
+
+func nilIfEmpty(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
+func (s *step) errorf(kind diag.Kind, format string, args ...any) *diag.Error {
+	return diag.Errorf(kind, s.task.Pos, format, args...)
+}

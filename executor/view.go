@@ -1,0 +1,120 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"goplay/internal/diag"
+	"goplay/internal/lookups"
+	"goplay/internal/value"
+	"goplay/jinja"
+	"goplay/modules"
+	"goplay/parser"
+)
+
+// view evaluates in one scope, on one goroutine. It is the world that templates, lookups and modules see:
+// a jinja.Runtime, a lookups.Env and a modules.Files.
+type view struct {
+	*jinja.Evaluator
+	// ctx is kept for lookups, which templates call without one.
+	ctx    context.Context
+	runner *Runner
+	scope  *scope
+	// template is the file being rendered, beside which its includes are looked for.
+	template string
+}
+
+func (s *scope) view(ctx context.Context) *view {
+	v := &view{ctx: ctx, runner: s.runner, scope: s}
+	v.Evaluator = s.runner.options.Engine.Evaluator(s, v)
+	return v
+}
+
+// name renders the name of a play or task. One that cannot be rendered is no reason to stop.
+func (v *view) name(written *parser.Setting) string {
+	if written == nil {
+		return ""
+	} else if text, isFixed := written.Value.(string); isFixed {
+		return text
+	}
+	resolved, err := v.Resolve(written.Value)
+	if err == nil {
+		return value.Str(resolved)
+	}
+	// Each part that can be rendered is, and the others say what is wrong with them.
+	failures := 0
+	return expressionPattern.ReplaceAllStringFunc(writtenText(written.Value), func(part string) string {
+		resolved, err := v.Resolve(value.Written(part, written.Pos))
+		if err != nil {
+			failures++
+			return fmt.Sprintf("<< error %d - %s >>", failures, diag.At(written.Pos, err).Msg)
+		}
+		return value.Str(resolved)
+	})
+}
+
+var expressionPattern = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+
+var errNoLookups = errors.New("lookups do not run here")
+
+// Lookup implements jinja.Runtime.
+func (v *view) Lookup(ev *jinja.Evaluator, name string, terms []any, options *value.Map) ([]any, error) {
+	if v.scope.noLookups && !lookups.Pure(name) {
+		return nil, errNoLookups
+	}
+	caller := *v
+	caller.Evaluator = ev
+	return lookups.Run(v.ctx, &caller, name, terms, options)
+}
+
+// VarNames implements lookups.Env, as do the methods below.
+func (v *view) VarNames() []string { return v.scope.Names() }
+
+func (v *view) SearchPath() []string { return v.scope.place.searchPath() }
+
+func (v *view) FileKind() string {
+	switch action := modules.ShortName(v.scope.place.action); {
+	case strings.Contains(action, "template"):
+		return "templates"
+	case strings.Contains(action, "var"):
+		return "vars"
+	}
+	return "files"
+}
+
+func (v *view) Evaluate(expression string, extra *value.Map) (any, error) {
+	inner := *v
+	inner.scope = v.scope.with(extra)
+	inner.Evaluator = v.With(inner.scope, &inner)
+	return inner.Expression(expression, diag.Pos{})
+}
+
+func (v *view) Hosts(pattern string) ([]string, error) {
+	hosts, err := v.runner.options.Inventory.Match(pattern)
+	names := make([]string, len(hosts))
+	for i, entry := range hosts {
+		names[i] = entry.Name
+	}
+	return names, err
+}
+
+func (v *view) Setting(name string) (any, bool) { return v.runner.config.Get(name) }
+
+func (v *view) CollectionsPath() []string {
+	return append([]string{filepath.Join(v.scope.dir, "collections")}, v.runner.config.CollectionsPath...)
+}
+
+func (v *view) MarkSecret() { v.AddMarks(value.Secret) }
+
+func (v *view) Warn(warning diag.Warning) { v.runner.warn(warning) }
+
+// templates is a view as modules.Templates.
+type templates struct{ *view }
+
+func (t templates) Evaluate(expression any) (any, error) { return t.Expression(expression, diag.Pos{}) }
+
+func (t templates) Holds(condition any) (bool, error) { return t.Condition(condition, diag.Pos{}) }

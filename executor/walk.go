@@ -1,0 +1,130 @@
+package executor
+
+import (
+	"context"
+
+	"goplay/parser"
+)
+
+// frame is what the blocks around a task mean for it.
+type frame struct {
+	// rescuable is set inside the body of a block that has a rescue section.
+	rescuable bool
+	// notifiedBy names, for a handler, the tasks that notified it on each host.
+	notifiedBy map[*member][]string
+}
+
+// walk takes members through nodes, in step. One that fails or stops drops out, for the caller to deal with.
+func (b *batch) walk(ctx context.Context, nodes []parser.Node, members []*member, f frame) error {
+	for _, node := range nodes {
+		if members = where(members, (*member).active); len(members) == 0 {
+			return nil
+		}
+		var err error
+		switch node := node.(type) {
+		case *parser.Task:
+			err = b.task(ctx, node, members, f)
+		case *parser.Block:
+			if node.Role != nil {
+				err = b.role(ctx, node, members, f)
+			} else {
+				err = b.block(ctx, node, members, f)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *batch) block(ctx context.Context, block *parser.Block, members []*member, f frame) error {
+	inner, rescues := f, b.selectsAny(ctx, block.Rescue)
+	inner.rescuable = f.rescuable || rescues
+	if err := b.walk(ctx, block.Body, members, inner); err != nil {
+		return err
+	}
+	if rescues {
+		rescued := where(members, func(m *member) bool { return m.failing && !m.stopped })
+		for _, m := range rescued {
+			m.failing = false
+			if m.failed {
+				m.failed, b.current = false, nil
+			}
+		}
+		if err := b.walk(ctx, block.Rescue, rescued, f); err != nil {
+			return err
+		}
+	}
+	if len(block.Always) == 0 {
+		return nil
+	}
+	return despiteFailure(members, func() error { return b.walk(ctx, block.Always, members, f) })
+}
+
+// despiteFailure lets failing members take part in run. They are failing again afterwards.
+func despiteFailure(members []*member, run func() error) error {
+	failing := where(members, func(m *member) bool { return m.failing })
+	for _, m := range failing {
+		m.failing = false
+	}
+	err := run()
+	for _, m := range failing {
+		m.failing = true
+	}
+	return err
+}
+
+// role runs a role's tasks on the members that have not already run the same role to its end.
+func (b *batch) role(ctx context.Context, block *parser.Block, members []*member, f frame) error {
+	role := block.Role
+	if !role.AllowDuplicates {
+		members = where(members, func(m *member) bool { return !m.rolesDone[role.Key] })
+	}
+	err := b.walk(ctx, block.Body, members, f)
+	for _, m := range members {
+		if m.leaving == role {
+			m.leaving = nil
+		}
+		if m.active() && m.rolesRan[role.Key] {
+			addKey(&m.rolesDone, role.Key)
+		}
+	}
+	return err
+}
+
+func addKey(set *map[string]bool, key string) {
+	if *set == nil {
+		*set = map[string]bool{}
+	}
+	(*set)[key] = true
+}
+
+// task runs one task on members, unless the command line leaves it out.
+func (b *batch) task(ctx context.Context, task *parser.Task, members []*member, f frame) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	if first := members[0].seeking; first != nil && !task.Handler {
+		if task != first {
+			return nil
+		}
+		for _, m := range members {
+			m.seeking = nil
+		}
+	}
+	if selected, err := b.selects(ctx, task); err != nil || !selected {
+		return err
+	}
+	s, err := b.newStep(ctx, task, members, f)
+	if err != nil {
+		return err
+	}
+	if task.Builtin == parser.Meta {
+		return s.meta(ctx)
+	}
+	if confirmed, err := b.runner.confirmStep(ctx, s.event.Name); err != nil || !confirmed {
+		return err
+	}
+	return s.run(ctx)
+}

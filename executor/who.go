@@ -1,0 +1,156 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"goplay/internal/diag"
+	"goplay/internal/event"
+)
+
+// The values of goplay_run_once.
+const (
+	firstEligible = "first_eligible"
+	firstHost     = "first_host"
+)
+
+const pauseModule = "ansible.builtin.pause"
+
+// cast says who runs a task.
+type cast struct {
+	runners []*member
+	// once is set when one host runs the task for all, so that its failure is everyone's.
+	once bool
+	// audience, when set, are the hosts that get the runner's registered result and facts.
+	audience []*host
+	// unasked are the hosts whose conditions were not looked at, and that the user should hear of.
+	unasked []*member
+	reason  string
+}
+
+// rule is what decides who runs a task.
+type rule struct {
+	// runOnce is the keyword. oncePerPlay is set for the modules that never run on each host, pause among them.
+	runOnce, oncePerPlay, pause bool
+	// mode is goplay_run_once.
+	mode string
+}
+
+// decideWhoRuns is the one place that chooses among the hosts that reach a task. eligible evaluates a host's
+// conditions, and is not called unless the answer matters.
+func decideWhoRuns(members []*member, r rule, eligible func(*member) bool) cast {
+	if !r.runOnce && !r.oncePerPlay {
+		return cast{runners: members}
+	}
+	c := cast{runners: members[:1], once: true, reason: "it is the first host"}
+	switch {
+	case len(members) == 1:
+		c.reason = "it is the only host here"
+	case r.mode == firstEligible || r.mode == "" && r.pause:
+		switch i := slices.IndexFunc(members, eligible); {
+		case i > 0:
+			c.runners, c.reason = members[i:i+1], "it is the first host whose condition holds"
+		case i < 0:
+			c.reason = "it is the first host, and no host's condition holds"
+		}
+	case r.mode == "":
+		c.unasked = members[1:]
+	}
+	return c
+}
+
+func (s *step) whoRuns(ctx context.Context) (cast, error) {
+	k := keywords{view: s.first}
+	r := rule{runOnce: k.flag(s.task.RunOnce, false)}
+	if s.definition != nil {
+		r.oncePerPlay, r.pause = s.definition.OncePerPlay, s.definition.Name == pauseModule
+	}
+	if k.err != nil || !r.runOnce && !r.oncePerPlay {
+		return cast{runners: s.members}, k.err
+	}
+	if strategy := s.batch.strategy; strategy != linear && r.oncePerPlay {
+		return cast{}, s.errorf(diag.General, "%s runs once for all hosts, which the %s strategy cannot do", s.event.Action, strategy).
+			WithHint("move it to a play with the linear strategy; to make each host wait, use wait_for with a timeout")
+	} else if strategy != linear {
+		s.runner.warnf("free_strategy", s.task.Pos, "run_once has no effect under the %s strategy: every host runs the task", strategy)
+		return cast{runners: s.members}, nil
+	}
+	if r.mode = k.textVar(s.runner.config.RunOnce, "goplay_run_once"); k.err != nil {
+		return cast{}, k.err
+	} else if r.mode != "" && r.mode != firstEligible && r.mode != firstHost {
+		return cast{}, s.errorf(diag.Usage, "goplay_run_once is %q", r.mode).WithHint("set it to first_eligible or first_host")
+	}
+	c := decideWhoRuns(s.members, r, func(m *member) bool {
+		// A host whose condition cannot be evaluated is chosen, so that it reports the error.
+		holds, err := s.wouldRun(ctx, m, true)
+		return holds || err != nil
+	})
+	what := "run_once"
+	if r.runOnce {
+		for _, m := range s.batch.members {
+			c.audience = append(c.audience, m.host)
+		}
+	} else {
+		what = s.event.Action
+	}
+	c.reason = fmt.Sprintf("%s chose %s: %s", what, c.runners[0].name, c.reason)
+	return c, nil
+}
+
+// wouldRun reports whether the task's conditions hold on a member, for any item of its loop.
+func (s *step) wouldRun(ctx context.Context, m *member, withLookups bool) (bool, error) {
+	scope, err := s.place.scope(ctx, m.host)
+	if err != nil {
+		return false, err
+	}
+	scope.noLookups = !withLookups
+	if s.task.Loop == nil {
+		failed, err := scope.view(ctx).firstFalse(s.task.When)
+		return failed == nil && err == nil, err
+	}
+	l, err := newLoop(scope.view(ctx), s.task.Loop)
+	if err != nil {
+		if failed, _ := scope.view(ctx).firstFalse(s.task.When); failed != nil {
+			return false, nil
+		}
+		return false, err
+	}
+	for i := range l.items {
+		if failed, err := scope.with(l.variables(i)).view(ctx).firstFalse(s.task.When); failed == nil {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// warnIfNobodyRan speaks up when the first host's condition skipped a task that another host would have run.
+func (s *step) warnIfNobodyRan(ctx context.Context, c *cast, ran *job) {
+	if ran.result.Status != event.Skipped || ran.reachedModule {
+		return
+	}
+	var names []string
+	for _, m := range c.unasked {
+		if holds, _ := s.wouldRun(ctx, m, false); holds {
+			names = append(names, m.name)
+		}
+	}
+	if len(names) > 0 {
+		s.runner.warn(diag.Warning{
+			Name: "run_once_skipped", Pos: s.task.Pos,
+			Msg: fmt.Sprintf("nobody ran %q: it runs once, on the first host (%s), where its condition is false. The condition holds on %s.",
+				s.event.Name, ran.member.name, listed(names)),
+			Hint: "set goplay_run_once: first_eligible to run it on " + names[0] + ", or first_host to keep this and silence the warning",
+		})
+	}
+}
+
+// listed joins host names for a message, and counts those that would not fit.
+func listed(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
