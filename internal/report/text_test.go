@@ -78,6 +78,36 @@ func TestInterleavedTasksRepeatTheirBanners(t *testing.T) {
 	same(t, stdout, "\nPLAY [p] ***\n\nTASK [a] ***\nok: [h1]\nok: [h2]\n\nTASK [b] ***\nok: [h1]\n\nTASK [a] ***\nok: [h3]\n")
 }
 
+// The recorded cases cannot hold these lines, since Ansible prints its errors among them.
+func TestFailureLines(t *testing.T) {
+	task := &event.Task{Name: "t", Pos: diag.Pos{File: "/site.yml", Line: 3, Col: 5}}
+	fields := value.NewMap("msg", "no", "failed", true, "changed", false, "attempts", 1)
+	failed := event.Result{Task: task, Host: "h", Status: event.Failed, Fields: fields}
+	with := func(change func(*event.Result)) event.Result {
+		r := failed
+		change(&r)
+		return r
+	}
+	stdout, _ := render(t, func(o *Options) { o.Display.TaskPathOnFailure = true },
+		event.TaskStart{Task: task}, event.Retry{Result: failed, Left: 1},
+		with(func(r *event.Result) { r.Delegate, r.DelegateAddress, r.NoLog = "d", "10.0.0.1", true }),
+		with(func(r *event.Result) { r.Item = &event.Item{Label: []any{"a"}} }),
+		with(func(r *event.Result) { r.Looped, r.Ignored, r.Fields = true, true, value.NewMap("results", []any{}) }),
+		with(func(r *event.Result) { r.Status = event.Unreachable }))
+	const result = `{"attempts": 1, "changed": false, "msg": "no"}`
+	same(t, stdout, `
+TASK [t] ***
+FAILED - RETRYING: [h]: t (1 retries left).
+task path: /site.yml:3
+fatal: [h -> d(10.0.0.1)]: FAILED! => {"attempts": 1, "censored": "`+censoredNote+`", "changed": false}
+failed: [h] (item=['a']) => `+result+`
+...ignoring
+fatal: [h]: UNREACHABLE! => `+result+"\n")
+
+	_, stderr := render(t, func(o *Options) { o.Display.FailedToStderr = true }, failed)
+	same(t, stderr, "fatal: [h]: FAILED! => "+result+"\n")
+}
+
 func TestErrorIsShownOnceWithItsSource(t *testing.T) {
 	t.Chdir(t.TempDir())
 	if err := os.WriteFile("app.j2", []byte("\ufeff# app\r\nport = {{ db.prot }}\r\n"), 0o644); err != nil {

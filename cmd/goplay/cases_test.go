@@ -1,0 +1,191 @@
+package main
+
+import (
+	"flag"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/pmezard/go-difflib/difflib"
+
+	"goplay/internal/fixture"
+	"goplay/internal/testenv"
+)
+
+var (
+	record  = flag.Bool("record", false, "record the cases again from Ansible")
+	ansible = flag.String("ansible", "ansible-playbook", "the program that -record runs")
+)
+
+const (
+	caseFolder        = "../../testdata/cases"
+	exampleFolder     = "../../examples"
+	exampleCaseFolder = "../../testdata/examples"
+	localTransport    = "ANSIBLE_TRANSPORT=local"
+)
+
+// provide gives a case what a word of its needs line names, and returns the environment that leads there.
+func provide(t *testing.T, word string) (env []string) {
+	switch word {
+	case "host":
+		return testenv.Machine(t, testenv.MachineOptions{Python: *record}).Env()
+	case "k8s":
+		testenv.Missing(t, "the tests cannot start a Kubernetes API server")
+	case "root":
+		testenv.NeedRoot(t)
+	default:
+		testenv.Need(t, word, "the package that has it")
+	}
+	return nil
+}
+
+// TestCases runs the cases whose steps run on this machine.
+func TestCases(t *testing.T) {
+	cases := slices.DeleteFunc(allCases(t), func(c *fixture.Case) bool { return c.Has("system") })
+	runAll := func(t *testing.T, cases []*fixture.Case, env ...string) {
+		for _, c := range cases {
+			t.Run(caseName(c), func(t *testing.T) {
+				t.Parallel()
+				skipIfNotRecordable(t, c)
+				runner := fixture.Runner{Program: program(t, buildHere), Env: slices.Clone(env)}
+				for _, word := range c.Needs {
+					runner.Env = append(runner.Env, provide(t, word)...)
+				}
+				check(t, runner, c)
+			})
+		}
+	}
+	t.Run("local", func(t *testing.T) { runAll(t, cases, localTransport) })
+	if !*record {
+		// A throwaway machine is always reached by SSH, so its cases have nothing more to show.
+		cases = slices.DeleteFunc(cases, func(c *fixture.Case) bool { return c.Has("host") })
+		t.Run("ssh", func(t *testing.T) { runAll(t, cases, testenv.SSHD(t).Env()...) })
+	}
+}
+
+// TestSystemCases runs the cases that change the machine they run on, one after another inside a throwaway one.
+func TestSystemCases(t *testing.T) {
+	cases := slices.DeleteFunc(allCases(t), func(c *fixture.Case) bool { return !c.Has("system") })
+	if len(cases) == 0 {
+		return
+	}
+	runAll := func(t *testing.T, setup string, env ...string) {
+		t.Parallel()
+		box := testenv.Machine(t, testenv.MachineOptions{Python: *record})
+		box.Run(t, "set -e; apt-get -qq update; DEBIAN_FRONTEND=noninteractive apt-get -qq install cron; "+setup)
+		runner := fixture.Runner{Program: install(t, box), Env: env, Inside: box}
+		for _, c := range cases {
+			t.Run(caseName(c), func(t *testing.T) {
+				skipIfNotRecordable(t, c)
+				check(t, runner, c)
+			})
+		}
+	}
+	t.Run("local", func(t *testing.T) { runAll(t, "", localTransport) })
+	if !*record {
+		t.Run("ssh", func(t *testing.T) {
+			runAll(t, sshToSelf, "ANSIBLE_TRANSPORT=ssh", "ANSIBLE_SSH_COMMON_ARGS=-F /root/self/config")
+		})
+	}
+}
+
+// sshToSelf sends every host name to the machine's own server.
+const sshToSelf = `mkdir /root/self; cd /root/self; port=${SSH_CONNECTION##* }
+ssh-keygen -q -t ed25519 -N '' -f key; cat key.pub >>/etc/ssh/test_keys
+echo "[127.0.0.1]:$port $(cat /etc/ssh/ssh_host_ed25519_key.pub)" >known
+printf '%s\n' 'HostName 127.0.0.1' "Port $port" "IdentityFile $PWD/key" "UserKnownHostsFile $PWD/known" >config`
+
+// install copies the playbook command into a machine, at the path that it has here.
+func install(t *testing.T, box *testenv.Box) string {
+	path := program(t, buildStatic)
+	tree := path
+	if *record {
+		// Ansible needs the whole environment that it is installed in.
+		if tree = filepath.Dir(filepath.Dir(path)); strings.Count(tree, "/") < 2 || tree == "/usr/local" {
+			t.Fatalf("%s must be in an environment of its own to be copied into a machine", path)
+		}
+	}
+	if out, err := exec.Command("cp", "-a", "--parents", tree, box.Root).CombinedOutput(); err != nil {
+		t.Fatalf("cp: %v\n%s", err, out)
+	}
+	return path
+}
+
+var ansibleVersion = sync.OnceValue(func() string {
+	out, _ := exec.Command(*ansible, "--version").CombinedOutput()
+	first, _, _ := strings.Cut(string(out), "\n")
+	return first
+})
+
+func program(t *testing.T, build func() (string, error)) string {
+	if !*record {
+		return binary(t, build)
+	}
+	path, err := exec.LookPath(*ansible)
+	if err != nil || !strings.Contains(ansibleVersion(), "core 2.20.") {
+		t.Fatalf("recording needs ansible-core 2.20, and %s says %q: name another with -ansible", *ansible, ansibleVersion())
+	}
+	return path
+}
+
+func skipIfNotRecordable(t *testing.T, c *fixture.Case) {
+	if *record && c.Oracle != "" {
+		t.Skip("not recorded from Ansible: " + c.Oracle)
+	}
+}
+
+func check(t *testing.T, runner fixture.Runner, c *fixture.Case) {
+	got, unedited := runner.Play(t, c)
+	if *record {
+		if err := c.Record(got); err != nil {
+			t.Fatal(err)
+		}
+	} else if got != c.Expected {
+		diff, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
+			A: difflib.SplitLines(c.Expected), B: difflib.SplitLines(got), FromFile: "expected", ToFile: "got", Context: 3,
+		})
+		if testing.Verbose() {
+			diff += "\nunedited output:\n" + unedited
+		}
+		t.Errorf("%s\n%s", c.Path, diff)
+	}
+}
+
+func caseName(c *fixture.Case) string {
+	name := strings.TrimPrefix(strings.TrimPrefix(c.Path, caseFolder+"/"), "../../testdata/")
+	return strings.TrimSuffix(name, ".txtar")
+}
+
+// allCases loads the recorded cases, and the one that each example must have.
+func allCases(t *testing.T) (cases []*fixture.Case) {
+	load := func(path, base string) {
+		c, err := fixture.Load(path)
+		if err != nil {
+			t.Error(err)
+			return
+		}
+		c.Base = base
+		cases = append(cases, c)
+	}
+	err := filepath.WalkDir(caseFolder, func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(path, ".txtar") {
+			load(path, "")
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	examples, _ := filepath.Glob(exampleFolder + "/*")
+	for _, path := range examples {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			load(filepath.Join(exampleCaseFolder, filepath.Base(path)+".txtar"), path)
+		}
+	}
+	return cases
+}

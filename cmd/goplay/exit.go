@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+	"syscall"
+
+	"goplay/executor"
+	"goplay/internal/diag"
+)
+
+// The exit codes of ansible-playbook, which gives some of them two meanings.
+const (
+	exitOK          = 0
+	exitError       = 1
+	exitHostFailed  = 2
+	exitBadFlags    = 2
+	exitUnreachable = 4
+	exitSyntax      = 4
+	exitBadSetting  = 5
+	exitInterrupted = 99
+	// exitSignalled plus a signal's number is what a shell reports for a process that the signal ended.
+	exitSignalled = 128
+)
+
+// usageError is a command line that cannot be understood.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error {
+	err := diag.At(diag.Pos{}, e.error)
+	if err.Hint == "" {
+		err.Hint = "goplay --help lists the flags"
+	}
+	return err
+}
+
+func exitCode(err error, outcome executor.Outcome) int {
+	signalled, isSignal := errors.AsType[interruption](err)
+	_, isUsage := errors.AsType[usageError](err)
+	switch {
+	case isSignal && signalled.signal == syscall.SIGINT:
+		return exitInterrupted
+	case isSignal:
+		return exitSignalled + int(signalled.signal)
+	case isUsage:
+		return exitBadFlags
+	case diag.KindOf(err) == diag.Syntax:
+		return exitSyntax
+	case diag.KindOf(err) == diag.Usage:
+		return exitBadSetting
+	case err != nil:
+		return exitError
+	case outcome.Unreachable:
+		return exitUnreachable
+	case outcome.Failed:
+		return exitHostFailed
+	}
+	return exitOK
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"strings"
+
+	"goplay/internal/config"
+	"goplay/internal/diag"
+	"goplay/internal/loader"
+	"goplay/internal/value"
+	"goplay/parser"
+)
+
+// extraVarsOrigin stands for a file in the position of what -e gives directly.
+const extraVarsOrigin = "--extra-vars"
+
+// readExtraVars combines the values of -e, of which later ones win.
+func readExtraVars(args []string, files *loader.Loader, hashBehaviour string) (*value.Map, error) {
+	all := value.NewMap()
+	for _, arg := range args {
+		stored, err := readExtraArg(arg, files)
+		if err != nil {
+			return nil, err
+		}
+		inner, marks := value.Unmark(stored)
+		vars, ok := inner.(*value.Map)
+		if !ok {
+			origin := extraVarsOrigin
+			if strings.HasPrefix(arg, "@") {
+				origin += " " + arg
+			}
+			return nil, diag.Errorf(diag.Usage, diag.Pos{}, "%s must give a dictionary of variables, not a %s", origin, value.TypeName(inner))
+		}
+		if vars = value.MarkEntries(vars, marks); hashBehaviour == "merge" {
+			all = value.Merge(all, vars).(*value.Map)
+		} else {
+			all.Update(vars)
+		}
+	}
+	return all, nil
+}
+
+func readExtraArg(arg string, files *loader.Loader) (stored any, err error) {
+	switch {
+	case arg == "":
+		return value.NewMap(), nil
+	case arg[0] == '@':
+		return files.Load(config.Path(arg[1:]))
+	case arg[0] == '/' || arg[0] == '.':
+		return nil, diag.Errorf(diag.Usage, diag.Pos{}, "%s %s looks like a file", extraVarsOrigin, arg).WithHint("write @" + arg)
+	case arg[0] == '{' || arg[0] == '[':
+		return files.Parse([]byte(arg), extraVarsOrigin)
+	}
+	return parser.KeyValues(arg, diag.Pos{File: extraVarsOrigin})
+}

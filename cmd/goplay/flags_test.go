@@ -1,0 +1,81 @@
+package main
+
+import (
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"goplay/executor"
+	"goplay/internal/config"
+	"goplay/internal/shellwords"
+)
+
+func parseLine(t *testing.T, line string, c *config.Config) (*options, error) {
+	t.Helper()
+	args, err := shellwords.Split(line)
+	if err != nil {
+		t.Fatal(err)
+	}
+	o := &options{}
+	return o, parse(args, o, c, func(*pflag.FlagSet) error { return nil })
+}
+
+func TestFlagsOverrideSettings(t *testing.T) {
+	got, want := config.Default(), config.Default()
+	got.Tags, got.Verbosity, got.RemoteUser, got.ModulePath = []string{"a"}, 1, "configured", []string{"/lib"}
+	o, err := parseLine(t, `a.yml -bkK -u=me -c local -T7 --key /k --become-u x --become-m=su -J -vv --verb -t 'b, a' -M /x:/y
+		--ssh-c '-o A=b' --ssh-extra-args=-A --force -i a,b -i /hosts --run-once first_host -- -b.yml`, got)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want.Become, want.AskPass, want.BecomeAskPass, want.AskVaultPass, want.ForceHandlers = true, true, true, true, true
+	want.RemoteUser, want.Transport, want.Timeout, want.PrivateKeyFile = "me", "local", 7*time.Second, "/k"
+	want.BecomeUser, want.BecomeMethod, want.Verbosity, want.Tags = "x", "su", 4, []string{"a", "b"}
+	want.SSHCommonArgs, want.SSHExtraArgs, want.RunOnce = "-o A=b", "-A", "first_host"
+	want.Inventory, want.ModulePath = []string{"a,b", "/hosts"}, []string{"/x", "/y", "/lib"}
+	if !reflect.DeepEqual(got, want) || !reflect.DeepEqual(o.playbooks, []string{"a.yml", "-b.yml"}) {
+		t.Errorf("got %v with\n%+v\nwant\n%+v", o.playbooks, got, want)
+	}
+}
+
+func TestWrongCommandLines(t *testing.T) {
+	for line, want := range map[string]string{
+		"":                               "name a playbook to run",
+		"a --chekc":                      "unknown flag --chekc",
+		"a --run first_host":             "unknown flag --run",
+		"a -z":                           "unknown shorthand flag: 'z' in -z",
+		"a --list-t":                     "--list-t could mean --list-tags or --list-tasks",
+		"a -bl -C":                       "--limit needs a value",
+		"a -e '--tags=a b'":              "--extra-vars needs a value",
+		"a --limit":                      "--limit needs a value",
+		"a --diff=no":                    "--diff takes no value",
+		"a -f -1":                        "--forks must be at least 1, not -1",
+		"a --run-once all":               `--run-once must be first_eligible or first_host, not "all"`,
+		"a --ask-vault --vault-pass pw ": "--ask-vault-password cannot be used with --vault-password-file",
+	} {
+		_, err := parseLine(t, line, config.Default())
+		if err == nil || err.Error() != want || exitCode(err, executor.Outcome{}) != exitBadFlags {
+			t.Errorf("%q gives %v, want %s", line, err, want)
+		}
+	}
+}
+
+func TestManualListsEveryFlag(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/cli.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	for _, group := range flagGroups {
+		group.declare(flags, &options{}, config.Default())
+	}
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if !strings.Contains(string(manual), "`--"+flag.Name) {
+			t.Errorf("docs/cli.md lacks --%s", flag.Name)
+		}
+	})
+}

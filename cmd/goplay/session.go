@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"goplay/executor"
+	"goplay/internal/config"
+	"goplay/internal/diag"
+	"goplay/internal/event"
+	"goplay/internal/filters"
+	"goplay/internal/inventory"
+	"goplay/internal/loader"
+	"goplay/internal/report"
+	"goplay/internal/terminal"
+	"goplay/internal/vault"
+	"goplay/jinja"
+	"goplay/modules/all"
+	"goplay/parser"
+)
+
+// session is one use of the command: it wires the parts together and runs them.
+type session struct {
+	options options
+	config  *config.Config
+	report  *report.Text
+	outcome executor.Outcome
+}
+
+func (s *session) run(ctx context.Context, flags *pflag.FlagSet) error {
+	if s.options.version {
+		s.report.Say(versionText(s.config))
+		return nil
+	}
+	s.introduce(flags)
+	options, err := s.wire(ctx)
+	if err != nil {
+		return err
+	}
+	runner := executor.New(options)
+	defer runner.Close()
+
+	// A mistake in any playbook is found before the first one runs.
+	playbooks := make([]*parser.Playbook, len(s.options.playbooks))
+	for i, path := range s.options.playbooks {
+		if playbooks[i], err = runner.Load(path); err != nil {
+			return err
+		}
+	}
+	if s.options.onlyLooks() {
+		return s.list(ctx, runner, playbooks)
+	}
+	s.outcome, err = runner.Run(ctx, playbooks)
+	return err
+}
+
+func (s *session) introduce(flags *pflag.FlagSet) {
+	s.report.Emit(event.Message{Verbosity: 2, Text: versionText(s.config)})
+	source := "No config file found; using defaults"
+	if s.config.File != "" {
+		source = "Using " + s.config.File + " as config file"
+	}
+	s.report.Emit(event.Message{Verbosity: 1, Text: source})
+	for _, program := range []string{"scp", "sftp"} {
+		if flag := program + "-extra-args"; flags.Lookup(flag).Value.String() != "" {
+			s.report.Warn(diag.Warning{Name: "unused-setting", Msg: "--" + flag + " has no effect, since goplay does not run " + program})
+		}
+	}
+}
+
+// wire makes what the executor needs. It asks for passwords in Ansible's order: login, become, vault.
+func (s *session) wire(ctx context.Context) (executor.Options, error) {
+	o, warn := &s.options, s.report.Warn
+	console := terminal.New(ctx, os.Stdin, s.report, os.Stderr)
+	run := executor.Options{
+		Config: s.config, Modules: all.Registry(), Sink: s.report, Console: console,
+		Engine: jinja.New(jinja.Options{Filters: filters.Filters(), Tests: filters.Tests(), Warn: warn, Extensions: s.config.JinjaExtensions}),
+		Limit:  o.limit, Check: o.check, Step: o.step, StartAtTask: o.startAtTask, FlushCache: o.flushCache,
+	}
+	if !o.onlyLooks() {
+		given, err := readPasswords(ctx, s.config, console)
+		if err != nil {
+			return run, err
+		}
+		run.Password, run.BecomePassword = given.connection, given.become
+	}
+	keyring, err := vault.NewKeyring(vault.Options{
+		Config: s.config, IDs: o.vaultIDs, PasswordFiles: o.vaultPasswordFiles, Warn: warn,
+		Prompt: func(question string) (string, error) { return console.Ask(question, false) },
+	})
+	if err != nil {
+		return run, err
+	}
+	run.Loader = loader.New(keyring, warn)
+	run.Loader.DuplicateKeys = s.config.DuplicateKeys
+	if run.ExtraVars, err = readExtraVars(o.extraVars, run.Loader, s.config.HashBehaviour); err != nil {
+		return run, err
+	}
+	run.Inventory, err = inventory.Load(inventory.Options{
+		Config: s.config, Loader: run.Loader, Warn: warn, Engine: run.Engine, ExtraVars: run.ExtraVars,
+	})
+	if err != nil {
+		return run, err
+	}
+	return run, s.limitHosts(run.Inventory)
+}
+
+// limitHosts applies --limit, which must leave a host unless the inventory has none.
+func (s *session) limitHosts(hosts *inventory.Inventory) error {
+	empty := len(hosts.Hosts()) == 0
+	if empty && s.config.LocalhostWarning {
+		s.report.Warn(diag.Warning{
+			Name: "empty-inventory", Msg: "the inventory is empty, so only localhost is available",
+			Hint: `name an inventory with -i; "all" does not match this localhost`,
+		})
+	}
+	if s.options.limit == "" {
+		return nil
+	}
+	if err := hosts.SetLimit(s.options.limit); err != nil {
+		return err
+	}
+	left, err := hosts.Select("all")
+	if err == nil && len(left) == 0 && !empty {
+		return errors.New("--limit leaves no hosts to run on")
+	}
+	return err
+}

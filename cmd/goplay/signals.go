@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// interruption is the cause of a context that a signal has cancelled.
+type interruption struct{ signal syscall.Signal }
+
+func (i interruption) Error() string {
+	if i.signal == syscall.SIGINT {
+		return "user interrupted execution"
+	}
+	return "stopped by a signal: " + i.signal.String()
+}
+
+// withSignals returns a context that the first signal cancels, so that running commands are ended and files are
+// left whole. A second signal ends goplay at once.
+func withSignals(parent context.Context) context.Context {
+	// A reader that goes away, as head does, must not end the run half-way.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(s) { // As under nohup.
+			signal.Notify(signals, s)
+		}
+	}
+	ctx, cancel := context.WithCancelCause(parent)
+	go func() {
+		received := <-signals
+		signal.Stop(signals)
+		cancel(interruption{received.(syscall.Signal)})
+	}()
+	return ctx
+}
+
+func isBrokenPipe(err error) bool { return errors.Is(err, syscall.EPIPE) }
