@@ -123,7 +123,14 @@ func (t *Task) Lock(ctx context.Context, paths ...string) error {
 	return nil
 }
 
+// Defer calls cleanUp when the task ends, whether its plan is applied, fails or is discarded.
+func (t *Task) Defer(cleanUp func()) { t.deferred = append(t.deferred, cleanUp) }
+
 func (t *Task) unlock() {
+	for _, cleanUp := range slices.Backward(t.deferred) {
+		cleanUp()
+	}
+	t.deferred = nil
 	for _, key := range t.held {
 		t.Locks.release(key)
 	}

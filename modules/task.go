@@ -32,6 +32,8 @@ type Task struct {
 	// Locks is shared by the run's tasks. Without it, Lock does nothing.
 	Locks *Locks
 	held  []machinePath
+	// deferred is what to undo when the task ends.
+	deferred []func()
 }
 
 // Files reads the controller's files.

@@ -3,6 +3,7 @@ package pycodec
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -67,4 +68,13 @@ func Decode(data, name string) (string, error) {
 		return "", fmt.Errorf("the text is not valid %s", name)
 	}
 	return text, nil
+}
+
+// NewReader decodes a stream. What is not valid in the encoding becomes U+FFFD.
+func NewReader(data io.Reader, name string) (io.Reader, error) {
+	codec, err := find(name)
+	if err != nil {
+		return nil, err
+	}
+	return codec.NewDecoder().Reader(data), nil
 }

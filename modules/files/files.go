@@ -5,10 +5,18 @@ import "goplay/modules"
 
 // Definitions lists the family's modules.
 var Definitions = []modules.Definition{
+	assembleDefinition,
+	blockInFileDefinition,
 	copyDefinition,
+	fetchDefinition,
 	fileDefinition,
+	findDefinition,
+	iniFileDefinition,
 	lineInFileDefinition,
+	replaceDefinition,
+	slurpDefinition,
 	statDefinition,
+	tempFileDefinition,
 	templateDefinition,
 }
 

@@ -34,9 +34,8 @@ type Source struct {
 // Bytes returns a source that is held in memory.
 func Bytes(name string, data []byte) Source {
 	sum := sha1.Sum(data)
-	return Source{Name: name, Size: int64(len(data)), SHA1: hex.EncodeToString(sum[:]), Open: func() (io.ReadCloser, error) {
-		return io.NopCloser(bytes.NewReader(data)), nil
-	}}
+	size := int64(len(data))
+	return Source{Name: name, Size: size, SHA1: hex.EncodeToString(sum[:]), Open: opener(bytes.NewReader(data), size)}
 }
 
 // Remote returns a source that is on the host. The file must have been inspected with its sha1 checksum.
@@ -120,3 +119,53 @@ func (s Source) MD5() any {
 	}
 	return sum
 }
+
+// ReadAll returns the content of a source that is not on the host.
+func (s Source) ReadAll() ([]byte, error) {
+	r, err := s.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(r)
+}
+
+// Spooled is content that is kept on the controller, in a file without a name, until Close is called.
+type Spooled struct {
+	Source
+	file *os.File
+}
+
+// Spool keeps what fill writes. If that fails, the result is closed and only tells how much had arrived.
+func Spool(name string, fill func(io.Writer) error) (*Spooled, error) {
+	file, err := os.CreateTemp("", "goplay-")
+	spooled := &Spooled{Source: Source{Name: name}, file: file}
+	if err != nil {
+		return spooled, err
+	}
+	sum := sha1.New()
+	if err = os.Remove(file.Name()); err == nil {
+		err = fill(io.MultiWriter(file, sum))
+	}
+	spooled.Size, _ = file.Seek(0, io.SeekCurrent) // an open regular file always knows its offset
+	spooled.SHA1, spooled.Open = hex.EncodeToString(sum.Sum(nil)), opener(file, spooled.Size)
+	if err != nil {
+		spooled.Close()
+	}
+	return spooled, err
+}
+
+// Reader reads the content from its start.
+func (s *Spooled) Reader() *io.SectionReader { return io.NewSectionReader(s.file, 0, s.Size) }
+
+// Close frees the content's space. The garbage collector does so for a plan that is never applied.
+func (s *Spooled) Close() { _ = s.file.Close() }
+
+// opener returns a Source's Open. Like a file, what it opens is an io.ReaderAt too.
+func opener(content io.ReaderAt, size int64) func() (io.ReadCloser, error) {
+	return func() (io.ReadCloser, error) { return section{io.NewSectionReader(content, 0, size)}, nil }
+}
+
+type section struct{ *io.SectionReader }
+
+func (section) Close() error { return nil }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -107,12 +106,8 @@ func (b *Batch) ShowCopy(ctx context.Context, old transport.File, source Source)
 		before, diff.BeforeHeader = file.Content, old.Path
 	}
 	if source.Size <= largest {
-		r, err := source.Open()
-		if err != nil {
-			return err
-		}
-		defer r.Close()
-		if after, err = io.ReadAll(r); err != nil {
+		var err error
+		if after, err = source.ReadAll(); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,163 @@
+package files
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"goplay/internal/transport"
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+)
+
+var assembleDefinition = modules.Definition{
+	Name:    "ansible.builtin.assemble",
+	Summary: "Joins the files of a folder into one, in the order of their names.",
+	Notes:   "The fragments are joined in memory.",
+	New:     func() modules.Module { return &assemble{} },
+}
+
+type assemble struct {
+	Src          string `arg:"src,required" doc:"Folder of fragments."`
+	Dest         string `arg:"dest,required,path" doc:"File to write."`
+	RemoteSrc    bool   `arg:"remote_src" default:"true" doc:"src is on the host."`
+	Regexp       string `arg:"regexp" doc:"Only take the files whose names match this pattern."`
+	IgnoreHidden bool   `arg:"ignore_hidden" doc:"Leave out names that start with a dot."`
+	Delimiter    string `arg:"delimiter" doc:"A line to put between the fragments."`
+	Decrypt      bool   `arg:"decrypt" default:"true" doc:"Decrypt vaulted fragments on the controller."`
+	hostfile.Attrs
+	hostfile.Safeguards
+}
+
+func (m *assemble) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	read := m.localFragments
+	if m.RemoteSrc {
+		read = m.remoteFragments
+	}
+	fragments, vaulted, err := read(ctx, task)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	source := hostfile.Bytes(m.Src, joinFragments(fragments, unescape(m.Delimiter)))
+	source.Vaulted = vaulted
+	to := destination{Dest: m.Dest, Force: true, Follow: m.RemoteSrc, Attrs: m.Attrs, Safeguards: m.Safeguards}
+	plan, err := to.deliver(ctx, task, parcel{Source: source, mode: 0o600})
+	if err == nil {
+		plan.Result.Set("src", m.Src, "md5sum", source.MD5(), "msg", "OK")
+	}
+	return plan, err
+}
+
+func joinFragments(fragments [][]byte, delimiter string) []byte {
+	var joined []byte
+	for i, fragment := range fragments {
+		if i > 0 && !bytes.HasSuffix(fragments[i-1], []byte("\n")) {
+			joined = append(joined, '\n')
+		}
+		if i > 0 && delimiter != "" {
+			joined = append(joined, delimiter+"\n"...)
+		}
+		joined = append(joined, fragment...)
+	}
+	return joined
+}
+
+// unescape reads backslash escapes such as \n and \303, and keeps those that it does not know.
+func unescape(text string) string {
+	var out []byte
+	for text != "" {
+		r, wide, rest, err := strconv.UnquoteChar(text, 0)
+		if err != nil || wide {
+			r, rest = rune(text[0]), text[1:]
+		}
+		out, text = append(out, byte(r)), rest
+	}
+	return string(out)
+}
+
+// chosen returns the paths whose names the options allow, in order.
+func (m *assemble) chosen(paths []string) ([]string, error) {
+	re, err := compile("regexp", m.Regexp, 0)
+	if err != nil {
+		return nil, err
+	}
+	var kept []string
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		name := hostfile.Base(path)
+		match, err := re.Search(name)
+		if err != nil {
+			return nil, err
+		}
+		if match != nil && (!m.IgnoreHidden || !strings.HasPrefix(name, ".")) {
+			kept = append(kept, path)
+		}
+	}
+	return kept, nil
+}
+
+func (m *assemble) remoteFragments(ctx context.Context, task *modules.Task) (fragments [][]byte, vaulted bool, err error) {
+	if m.Src, err = transport.ExpandPath(ctx, task.Host, m.Src); err != nil {
+		return nil, false, err
+	}
+	found, err := task.Host.Walk(ctx, transport.Walk{Root: m.Src, Depth: 1, Follow: true})
+	if err != nil {
+		return nil, false, err
+	}
+	var paths []string
+	for _, file := range found {
+		if file.IsRegular() {
+			paths = append(paths, file.Path)
+		}
+	}
+	if paths, err = m.chosen(paths); err != nil {
+		return nil, false, err
+	}
+	queries := make([]transport.Query, len(paths))
+	for i, path := range paths {
+		queries[i] = transport.Query{Path: path, Follow: true, Content: true}
+	}
+	found, err = task.Host.Inspect(ctx, queries...)
+	for _, file := range found {
+		if file.Denied {
+			return nil, false, hostfile.Failf("Source (%s) is not readable", file.Path)
+		}
+		fragments = append(fragments, file.Content)
+	}
+	return fragments, false, err
+}
+
+func (m *assemble) localFragments(_ context.Context, task *modules.Task) (fragments [][]byte, vaulted bool, err error) {
+	if m.Src, err = task.Files.Find("files", m.Src); err != nil {
+		return nil, false, err
+	}
+	entries, err := os.ReadDir(m.Src)
+	if err != nil {
+		return nil, false, err
+	}
+	var paths []string
+	for _, entry := range entries {
+		path := filepath.Join(m.Src, entry.Name())
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			paths = append(paths, path)
+		}
+	}
+	if paths, err = m.chosen(paths); err != nil {
+		return nil, false, err
+	}
+	for _, path := range paths {
+		source, err := hostfile.Local(task.Files, path, m.Decrypt)
+		if err != nil {
+			return nil, false, err
+		}
+		content, err := source.ReadAll()
+		if err != nil {
+			return nil, false, err
+		}
+		fragments, vaulted = append(fragments, content), vaulted || source.Vaulted
+	}
+	return fragments, vaulted, nil
+}

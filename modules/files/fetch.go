@@ -1,0 +1,128 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"goplay/internal/transport"
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+)
+
+var fetchDefinition = modules.Definition{
+	Name:    "ansible.builtin.fetch",
+	Summary: "Copies a host's file to the controller.",
+	Notes:   "As in Ansible, check mode skips it.",
+	New:     func() modules.Module { return &fetch{} },
+}
+
+type fetch struct {
+	Src              string `arg:"src,required" doc:"File on the host."`
+	Dest             string `arg:"dest,required" doc:"Folder on the controller. The file goes below it, under the host's name and its own path."`
+	Flat             bool   `arg:"flat" doc:"dest names the file itself, or its folder if it ends in /."`
+	FailOnMissing    bool   `arg:"fail_on_missing" default:"true" doc:"Fail if the file is missing or unreadable."`
+	ValidateChecksum bool   `arg:"validate_checksum" default:"true" doc:"Fail if the file changes while it is being copied."`
+}
+
+// controller returns the machine that goplay runs on.
+var controller = sync.OnceValue(func() transport.Host {
+	return transport.NewPool(nil).Host(transport.Settings{Kind: "local"}, transport.Become{}, nil)
+})
+
+func (m *fetch) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	if task.Check {
+		plan := fields("check mode: the file may be made by a task that was not run", "msg", "check mode not (yet) supported for this module")
+		plan.Result.Skipped = true
+		return plan, nil
+	}
+	src := m.Src
+	var err error
+	if strings.HasPrefix(src, "~") {
+		if src, err = transport.ExpandPath(ctx, task.Host, src); err != nil {
+			return modules.Plan{}, err
+		}
+	}
+	dest, err := m.localPath(ctx, task, src)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	file, err := hostfile.Inspect(ctx, task.Host, transport.Query{Path: src, Follow: true, Checksum: "sha1"})
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	if file.Checksum == "" {
+		return m.unavailable(file)
+	}
+	if old, err := hostfile.Local(task.Files, dest, false); err == nil && old.SHA1 == file.Checksum {
+		return fields(dest+" has the same content", "file", src, "dest", dest, "checksum", old.SHA1, "md5sum", old.MD5()), nil
+	}
+	plan := fields("", "file", src, "dest", dest)
+	plan.Steps = []modules.Step{{Reason: dest + ": missing, or the content differs", Apply: func(ctx context.Context, result *modules.Result) error {
+		return m.download(ctx, task, file, dest, result)
+	}}}
+	return plan, nil
+}
+
+func (m *fetch) unavailable(file transport.File) (modules.Plan, error) {
+	message := "the remote file does not exist, not transferring"
+	switch {
+	case file.Denied:
+		message = "no read permission on remote file, not transferring"
+	case file.IsDir():
+		message = "remote file is a directory, fetch cannot work on directories"
+	case file.Exists:
+		message = "remote file is not a regular file, not transferring"
+	}
+	if m.FailOnMissing {
+		return modules.Plan{}, fmt.Errorf("%s: %s", message, file.Path)
+	}
+	return fields(message, "file", file.Path, "msg", message+", ignored"), nil
+}
+
+// localPath returns where the file goes. Neither src nor the host's name can lead out of the folder dest.
+func (m *fetch) localPath(ctx context.Context, task *modules.Task, src string) (string, error) {
+	dest, err := transport.ExpandPath(ctx, controller(), m.Dest)
+	if err != nil {
+		return "", err
+	}
+	if !filepath.IsAbs(dest) {
+		dest = filepath.Join(task.Files.PlaybookDir(), dest)
+	}
+	src = path.Clean("/" + src)
+	switch {
+	case !m.Flat:
+		return filepath.Join(dest, path.Clean("/"+task.HostName), src), nil
+	case strings.HasSuffix(m.Dest, "/"):
+		// The name is the one in the playbook, whatever the host makes of ~.
+		return filepath.Join(dest, path.Base(path.Clean("/"+m.Src))), nil
+	}
+	if info, err := os.Stat(dest); err == nil && info.IsDir() {
+		return "", fmt.Errorf("dest is an existing directory, use a trailing slash if you want to fetch src into that directory: %s", dest)
+	}
+	return filepath.Clean(dest), nil
+}
+
+func (m *fetch) download(ctx context.Context, task *modules.Task, file transport.File, dest string, result *modules.Result) error {
+	content, err := hostfile.Spool(file.Path, func(to io.Writer) error { return task.Host.Read(ctx, file.Path, to) })
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	result.Set("checksum", content.SHA1, "md5sum", content.MD5(), "remote_checksum", file.Checksum, "remote_md5sum", nil)
+	if m.ValidateChecksum && content.SHA1 != file.Checksum {
+		return fmt.Errorf("checksum mismatch: %s changed while it was being fetched", file.Path)
+	}
+	if err := os.MkdirAll(filepath.Dir(dest), 0o777); err != nil {
+		return err
+	}
+	if target, err := filepath.EvalSymlinks(dest); err == nil {
+		dest = target
+	}
+	return controller().Apply(ctx, transport.Write{Path: dest, Open: content.Open, Size: content.Size})
+}

@@ -1,0 +1,64 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+)
+
+var iniFileDefinition = modules.Definition{
+	Name:    "community.general.ini_file",
+	Summary: "Sets or removes options and sections of an INI file, keeping the rest as it is.",
+	New:     func() modules.Module { return &iniFile{} },
+}
+
+type iniFile struct {
+	Path string `arg:"path,required,path" alias:"dest" doc:"File to edit."`
+	iniEdit
+	Value  *string `arg:"value" excludes:"values" doc:"The option's value."`
+	Create bool    `arg:"create" default:"true" doc:"Make the file and its folders if they are missing."`
+	Follow bool    `arg:"follow" doc:"Write to what a link at the path points to, and keep the link."`
+	Backup bool    `arg:"backup" doc:"Keep the old file beside the new one, with the time in its name."`
+	hostfile.Attrs
+}
+
+func (m *iniFile) Validate() error {
+	if m.Value != nil {
+		m.Values = []string{*m.Value}
+	}
+	if m.State == "present" && len(m.Values) == 0 && !m.AllowNoValue {
+		return hostfile.Failf("Parameter 'value(s)' must be defined if state=present and allow_no_value=False.")
+	}
+	if slices.ContainsFunc(m.Conditions, func(c iniCondition) bool { return c.Option == "" }) {
+		return errors.New("each entry of section_has_values needs an option")
+	}
+	return nil
+}
+
+func (m *iniFile) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	options := textOptions{Path: m.Path, Attrs: m.Attrs, Safeguards: hostfile.Safeguards{Backup: m.Backup}}
+	file, plan, err := options.openLines(ctx, task)
+	if err != nil {
+		return plan, err
+	}
+	if !file.Exists && !m.Create {
+		plan := fields("", "rc", rcMissing)
+		return plan, hostfile.Failf("Destination %s does not exist!", m.Path)
+	}
+	file.text = strings.TrimPrefix(file.text, "\uFEFF")
+	text, message := m.apply(file.text)
+	if !file.Exists && text == "" {
+		return fields(m.Path+" does not exist", "msg", message, "path", m.Path), nil
+	}
+	found := file.File
+	if text != file.text && file.LinkTarget != "" && !m.Follow {
+		file.Type = fs.ModeSymlink
+	}
+	edit, err := file.save(ctx, task, text, message)
+	return edit.PlanFor(found, "msg", message, "path", m.Path), err
+}
