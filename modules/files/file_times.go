@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"goplay/internal/pytime"
 	"goplay/internal/transport"
 	"goplay/modules/internal/hostfile"
 )
@@ -29,24 +30,21 @@ func (t *fileTimes) wanted(ctx context.Context, host transport.Host, touch bool)
 		if text == "" || text == "now" || text == "preserve" {
 			return wantedTime{now: text == "now" || text == "" && touch}, nil
 		}
+		at, err := pytime.Parse(text, format)
+		if err != nil {
+			return wantedTime{}, err
+		}
 		zone, err := hostZone(ctx, host)
 		if err != nil {
 			return wantedTime{}, err
 		}
-		at, err := time.ParseInLocation(layoutOf.Replace(format), text, zone)
-		if err != nil {
-			return wantedTime{}, fmt.Errorf("the time %q does not fit the format %q", text, format)
-		}
-		return wantedTime{at: at}, nil
+		return wantedTime{at: time.Date(at.Year(), at.Month(), at.Day(), at.Hour(), at.Minute(), at.Second(), 0, zone)}, nil
 	}
 	if accessed, err = read(t.AccessTime, t.AccessFormat); err == nil {
 		modified, err = read(t.ModificationTime, t.ModificationFormat)
 	}
 	return accessed, modified, err
 }
-
-var layoutOf = strings.NewReplacer("%Y", "2006", "%y", "06", "%m", "01", "%d", "02", "%H", "15", "%I", "03", "%M", "04", "%S", "05",
-	"%b", "Jan", "%B", "January", "%a", "Mon", "%A", "Monday", "%p", "PM", "%j", "002", "%z", "Z0700", "%Z", "MST", "%f", "999999", "%%", "%")
 
 // hostZone returns the time zone that the host's programs use.
 func hostZone(ctx context.Context, host transport.Host) (*time.Location, error) {

@@ -1,10 +1,15 @@
 // Package files holds the modules that read, write, edit and pack a host's files.
 package files
 
-import "goplay/modules"
+import (
+	"goplay/internal/event"
+	"goplay/modules"
+)
 
 // Definitions lists the family's modules.
 var Definitions = []modules.Definition{
+	aclDefinition,
+	archiveDefinition,
 	assembleDefinition,
 	blockInFileDefinition,
 	copyDefinition,
@@ -13,11 +18,13 @@ var Definitions = []modules.Definition{
 	findDefinition,
 	iniFileDefinition,
 	lineInFileDefinition,
+	patchDefinition,
 	replaceDefinition,
 	slurpDefinition,
 	statDefinition,
 	tempFileDefinition,
 	templateDefinition,
+	unarchiveDefinition,
 }
 
 // fields returns a plan that has nothing to do, with result fields whose names and values alternate.
@@ -25,4 +32,12 @@ func fields(reason string, pairs ...any) modules.Plan {
 	plan := modules.Plan{Reason: reason}
 	plan.Result.Set(pairs...)
 	return plan
+}
+
+// shown returns a step's diffs: none, unless the task wants them.
+func shown(task *modules.Task, diff event.Diff) []event.Diff {
+	if !task.Diff {
+		return nil
+	}
+	return []event.Diff{diff}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"path"
 	"strings"
 
 	"goplay/internal/transport"
@@ -34,10 +33,7 @@ func (m *tempFile) Plan(ctx context.Context, task *modules.Task) (modules.Plan, 
 	if err != nil {
 		return modules.Plan{}, err
 	}
-	name := hostfile.Join(cmp.Or(m.Path, tempFolder(account)), m.Prefix+strings.ToLower(rand.Text()[:8])+m.Suffix)
-	if !path.IsAbs(name) {
-		name = path.Join(account.Dir, name)
-	}
+	name := absolute(account, hostfile.Join(cmp.Or(m.Path, tempFolder(account)), m.Prefix+strings.ToLower(rand.Text()[:8])+m.Suffix))
 	// Both commands fail if the name is taken.
 	script := `umask 077 && set -C && : >"$1"`
 	if m.State == "directory" {

@@ -69,7 +69,7 @@ func (b *Batch) Adjust(ctx context.Context, file transport.File, attrs Attrs, fo
 	if len(reasons) > 0 {
 		b.Add(file.Path+": "+strings.Join(reasons, "; "), change)
 	} else if !file.Exists && wanted.Group != "" {
-		b.changes = append(b.changes, change)
+		b.Then(change)
 	}
 	return b.adjustExtended(ctx, file, attrs, delta)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"goplay/internal/event"
 	"goplay/internal/transport"
@@ -36,6 +37,9 @@ func (b *Batch) Add(reason string, changes ...transport.Change) {
 	b.changes = append(b.changes, changes...)
 }
 
+// Then adds a change that completes those before it, and is no difference of its own.
+func (b *Batch) Then(change transport.Change) { b.changes = append(b.changes, change) }
+
 // Len counts the differences found so far.
 func (b *Batch) Len() int { return len(b.reasons) }
 
@@ -51,6 +55,13 @@ func (b *Batch) ShowDelta(path string, delta *Delta) {
 	if !delta.Empty() {
 		delta.Set("path", path, path)
 		b.Show(delta.Diff(""))
+	}
+}
+
+// ShowReasons adds a diff that lists the differences found so far.
+func (b *Batch) ShowReasons() {
+	if b.task.Diff && len(b.reasons) > 0 {
+		b.Show(event.Diff{Prepared: strings.Join(b.reasons, "\n") + "\n"})
 	}
 }
 
