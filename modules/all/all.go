@@ -5,6 +5,7 @@ import (
 	"goplay/modules"
 	"goplay/modules/commands"
 	"goplay/modules/control"
+	"goplay/modules/facts"
 	"goplay/modules/files"
 	"goplay/modules/network"
 )
@@ -15,6 +16,7 @@ func Registry() *modules.Registry {
 		commands.Definitions,
 		control.Definitions,
 		network.Definitions,
+		facts.Definitions,
 		files.Definitions,
 	)
 }

@@ -1,0 +1,93 @@
+// Package facts describes a host as Ansible's setup does, from one snapshot that a shell script takes.
+package facts
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"goplay/internal/pyglob"
+	"goplay/internal/value"
+	"goplay/modules"
+)
+
+// Definitions lists the family's modules.
+var Definitions = []modules.Definition{
+	{
+		Name:    "ansible.builtin.setup",
+		Summary: "Gathers facts about the host.",
+		Notes:   "facts.md lists the facts.",
+		New:     func() modules.Module { return new(setup) },
+	},
+	{
+		Name:    "ansible.builtin.gather_facts",
+		Summary: "Gathers facts about the host, as setup does.",
+		New:     func() modules.Module { return new(gatherFacts) },
+	},
+}
+
+type setup struct {
+	GatherSubset  []string `arg:"gather_subset" default:"all" doc:"Groups of facts to gather beside min, or with ! to leave out."`
+	GatherTimeout int      `arg:"gather_timeout" default:"10" doc:"Seconds to wait for a network file system's size, and for LVM."`
+	Filter        []string `arg:"filter" doc:"Shell patterns. Only the facts whose names match one are returned."`
+	FactPath      string   `arg:"fact_path,path" default:"/etc/ansible/facts.d" doc:"Folder of the *.fact files that make ansible_local."`
+}
+
+type gatherFacts struct {
+	setup
+	Parallel bool `arg:"parallel" doc:"Needs no action, since there is one module to run."`
+}
+
+func (m *setup) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan, err error) {
+	chosen, err := chooseGroups(m.GatherSubset)
+	if err != nil {
+		return plan, err
+	}
+	r := request{factPath: m.FactPath, timeLimit: m.GatherTimeout, python: chosenPython(task)}
+	for _, g := range chosen {
+		r.groups = append(r.groups, g.name)
+	}
+	s, err := takeSnapshot(ctx, task.Host, r)
+	if err != nil {
+		return plan, err
+	}
+	found := value.NewMap()
+	for _, g := range chosen {
+		g.collect(s, found)
+	}
+	add(found, "gather_subset", value.List(m.GatherSubset), "module_setup", true)
+
+	plan.Result.Facts, plan.Result.Warnings = value.NewMap(), s.warnings
+	for key, fact := range found.All() {
+		if name := fullName(key.(string)); m.wants(name) {
+			plan.Result.Facts.Set(name, fact)
+		}
+	}
+	return plan, nil
+}
+
+// chosenPython returns the program that ansible_python_interpreter names, or "" if Python is to be looked for.
+func chosenPython(task *modules.Task) string {
+	// goplay does not need Python, so a value that cannot be worked out yet is no reason to fail.
+	v, _, _ := task.Templates.Var("ansible_python_interpreter")
+	program, _ := v.(string)
+	if strings.HasPrefix(program, "auto") {
+		return ""
+	}
+	return strings.TrimPrefix(program, "/usr/bin/env ")
+}
+
+func fullName(name string) string {
+	bare := []string{"gather_subset", "module_setup", "discovered_interpreter_python"}
+	if slices.Contains(bare, name) || strings.HasPrefix(name, "facter_") || strings.HasPrefix(name, "ohai_") {
+		return name
+	}
+	return "ansible_" + strings.ReplaceAll(name, "-", "_")
+}
+
+// wants applies the filter, whose patterns may leave out the prefix.
+func (m *setup) wants(name string) bool {
+	return len(m.Filter) == 0 || slices.ContainsFunc(m.Filter, func(pattern string) bool {
+		return pattern == "" || pyglob.Match(pattern, name) || pyglob.Match("ansible_"+pattern, name)
+	})
+}

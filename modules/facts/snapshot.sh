@@ -1,0 +1,229 @@
+#!/bin/sh
+# Prints what the facts are made from, in sections that each start with a line "MARK NAME". It decides nothing,
+# and starts as few programs as it can: files, links and paths are noted as it goes, and read together at the end.
+mark=$1 groups=$2 fact_path=$3 time_limit=$4 user=$5 uid=$6 python=$7
+files='' links=''
+
+section() { printf '\n%s %s\n' "$mark" "$1"; }
+has() { command -v "$1" >/dev/null; }
+# Paths given to these two are expanded later, and hold no blanks.
+read_files() { for path; do case "$files " in *" $path "*) ;; *) files="$files $path" ;; esac; done; }
+read_links() { links="$links $*"; }
+look_for() {
+  section paths
+  for path; do [ -e "$path" ] && printf '%s\n' "$path"; done
+}
+# Runs a program if the host has it, under the program's name.
+try() { has "$1" && section "$1" && "$@"; }
+limited() { if has timeout; then timeout -s KILL "$time_limit" "$@"; else "$@"; fi; }
+
+gather_local() {
+  for script in "$fact_path"/*.fact; do
+    [ -e "$script" ] || continue
+    section "local $script"
+    if [ -x "$script" ]; then
+      { complaint=$("$script" 2>&1 >&3); } 3>&1 || {
+        status=$?
+        section "failed $script"
+        printf 'rc: %s, err: %s' "$status" "$complaint"
+      }
+    else
+      cat -- "$script"
+    fi
+  done
+}
+
+gather_facter() { try facter --json; }
+gather_ohai() { try ohai; }
+gather_apparmor() { look_for /sys/kernel/security/apparmor; }
+gather_caps() { try capsh --print; }
+gather_cmdline() { read_files /proc/cmdline; }
+gather_dns() { read_files /etc/resolv.conf; }
+gather_env() { :; }
+gather_fibre_channel_wwn() { read_files '/sys/class/fc_host/*/port_name'; }
+gather_fips() { read_files /proc/sys/crypto/fips_enabled; }
+gather_iscsi() { read_files /etc/iscsi/initiatorname.iscsi; }
+gather_loadavg() { read_files /proc/loadavg; }
+gather_nvme() { read_files /etc/nvme/hostnqn; }
+gather_ssh_pub_keys() { read_files '/etc/ssh/ssh_host_*_key.pub /etc/openssh/ssh_host_*_key.pub'; }
+gather_systemd() { [ -d /run/systemd/system ] && try systemctl --version; }
+
+gather_chroot() {
+  section chroot
+  # shellcheck disable=SC3013 # Every shell has -ef, and POSIX since 2024.
+  [ -e /proc/1/root/. ] && ! [ / -ef /proc/1/root/. ] && echo yes
+}
+
+gather_selinux() {
+  look_for /sys/fs/selinux/enforce
+  read_files /sys/fs/selinux/enforce /sys/fs/selinux/policyvers /etc/selinux/config
+}
+
+gather_date_time() {
+  now=$(date '+%s 0%N %Y %z %Z')
+  section date
+  echo "$now"
+  # shellcheck disable=SC2086 # Split into fields.
+  set -- $now
+  [ "$5" = UTC ] || for month in 01 07; do date -d "$3-$month-01" '+%z %Z'; done
+}
+
+gather_user() {
+  section passwd
+  if has getent; then getent passwd -- "$user" || getent passwd "$uid"; else grep "^[^:]*:[^:]*:$uid:" /etc/passwd; fi
+}
+
+gather_platform() {
+  read_files /var/lib/dbus/machine-id /etc/machine-id
+  look_for /lib/ld-linux.so.2 /lib64/ld-linux-x86-64.so.2 /lib/ld-linux-armhf.so.3 /lib/ld-linux-aarch64.so.1
+  # shellcheck disable=SC2086 # Split into fields.
+  set -- $uname
+  # shellcheck disable=SC2046 # The first field is the host's address, whose names are wanted.
+  has getent && set -- $(getent ahosts "$2" || getent hosts "$2") && [ "$1" ] && section names && getent hosts "$1"
+}
+
+gather_python() {
+  for candidate in ${python:+"$python"} python3.14 python3.13 python3.12 python3.11 python3.10 python3.9 /usr/bin/python3 python3; do
+    has "$candidate" || continue
+    section python
+    command -v "$candidate"
+    "$candidate" -V 2>&1 # Answered before Python starts up.
+    return
+  done
+}
+
+gather_distribution() {
+  read_files /etc/os-release /usr/lib/os-release /etc/lsb-release /etc/debian_version /etc/redhat-release \
+    /etc/centos-release /etc/oracle-release /etc/system-release /etc/alpine-release /etc/gentoo-release
+  read_links /etc/products.d/baseproduct
+  look_for /etc/arch-release
+}
+
+gather_lsb() {
+  read_files /etc/lsb-release /etc/os-release
+  has lsb_release || return
+  # On Debian and Ubuntu this slow script only repeats os-release.
+  [ -r /etc/os-release ] && while read -r line; do
+    case $line in ID=debian | ID=ubuntu) section lsb_is_os_release && return ;; esac
+  done </etc/os-release
+  try lsb_release -a
+}
+
+gather_pkg_mgr() {
+  look_for /run/ostree-booted /usr/bin/dnf5 /usr/bin/dnf /usr/bin/microdnf /usr/bin/yum /usr/bin/apt-get /usr/bin/zypper \
+    /usr/bin/pacman /sbin/apk /usr/bin/emerge /bin/opkg /usr/bin/xbps-install /usr/bin/swupd /usr/sbin/pkg \
+    /usr/sbin/pkg_add /usr/pkg/bin/pkgin /opt/local/bin/port /usr/local/bin/brew /opt/homebrew/bin/brew
+  read_links /usr/bin/dnf /usr/bin/microdnf
+}
+
+gather_service_mgr() {
+  read_files /proc/1/comm
+  read_links /sbin/init
+  look_for /run/systemd/system /etc/init /sbin/openrc /etc/init.d /etc/dinit.d
+  for program in systemctl initctl; do has "$program" && echo "$program"; done
+}
+
+dmi=/sys/devices/virtual/dmi/id
+
+gather_virtual() {
+  read_files /proc/1/cgroup /run/systemd/container /proc/xen/capabilities /proc/cpuinfo /proc/modules \
+    $dmi/product_name $dmi/product_family $dmi/sys_vendor $dmi/bios_vendor
+  look_for /.dockerenv /.dockerinit /proc/vz /proc/lve /proc/bc /proc/xen /dev/kvm
+  # The first process's environment may hold secrets, so it stays on the host.
+  section container
+  read -r line </proc/1/environ
+  case $line in
+    *container=lxc*) echo lxc ;;
+    *container=podman*) echo podman ;;
+    *container=?*) echo container ;;
+  esac
+}
+
+gather_network() {
+  for name in address mtu operstate type flags speed; do read_files "/sys/class/net/*/$name"; done
+  for name in bridge/bridge_id bridge/stp_state bonding/slaves bonding/mode bonding/miimon bonding/lacp_rate \
+    bonding/primary bonding/all_slaves_active bonding_slave/perm_hwaddr; do
+    read_files "/sys/class/net/*/$name"
+  done
+  read_links '/sys/class/net/*/device /sys/class/net/*/device/driver/module'
+  look_for /sys/class/net/*/brif/*
+  has ip || return
+  # Asking for the route to an address sends nothing to it.
+  set -- 'address show' 'route get 8.8.8.8' 'route get 2404:6800:400a:800::1012' 'route show table all type local'
+  section ip
+  answer=$(ip -force -batch - <<END
+$1
+$2
+$3
+$4
+END
+  )
+  if [ "$answer" ]; then
+    printf '%s\n' "$answer"
+  else
+    # shellcheck disable=SC2086 # BusyBox's ip takes one request at a time.
+    for request in "$1" "$2" "$3" 'route show table local' '-6 route show table local'; do ip $request; done
+  fi
+}
+
+gather_hardware() {
+  read_files /proc/cpuinfo /proc/meminfo /proc/uptime /proc/self/status /proc/self/mountinfo /proc/mounts \
+    "$dmi/board_* $dmi/chassis_*"
+  for name in bios_date bios_vendor bios_version product_name product_serial product_uuid product_version sys_vendor; do
+    read_files "$dmi/$name"
+  done
+  for name in size removable device/vendor device/model device/sas_address device/sas_device_handle device/wwid serial \
+    device/serial dm/name queue/rotational queue/scheduler queue/logical_block_size queue/discard_granularity; do
+    read_files "/sys/block/*/$name"
+  done
+  read_files '/sys/block/*/*[0-9]/start /sys/block/*/*[0-9]/size'
+  read_links '/sys/block/* /dev/disk/by-id/* /dev/disk/by-uuid/* /dev/disk/by-label/* /dev/mapper/*'
+  look_for /sys/block/*/holders/* /sys/block/*/*/holders/*
+  try lspci -D
+  if [ "$uid" = 0 ] && has vgs; then
+    set -- --noheadings --nosuffix --units g --separator , -o
+    section vgs && limited vgs "$@" vg_name,vg_size,vg_free,lv_count,pv_count
+    section lvs && limited lvs "$@" lv_name,lv_size,vg_name
+    section pvs && limited pvs "$@" pv_name,pv_size,pv_free,vg_name
+  fi
+  measure_mounts
+}
+
+measure_mounts() {
+  section sizes
+  format='%s %S %b %a %c %d %n'
+  mounts=$(grep -E '^(/|\\|[^ ]*:/)' /proc/mounts)
+  set --
+  while read -r _ path type _; do
+    case $path in *\\*) path=$(printf '%b' "$(printf '%s' "$path" | sed 's/\\/\\0/g')") ;; esac
+    case $type in
+      '') ;;
+      # A server that is gone would hang the whole snapshot.
+      nfs* | cifs | smb* | ceph | glusterfs | lustre | fuse*) limited stat -f -c "$format" "$path" & ;;
+      *) set -- "$@" "$path" ;;
+    esac
+  done <<END
+$mounts
+END
+  wait
+  [ $# = 0 ] || stat -f -c "$format" "$@"
+}
+
+exec </dev/null 2>/dev/null
+# The user's own scripts get the environment as it is.
+case " $groups " in *" local "*) gather_local ;; esac
+export LC_ALL=C PATH="$PATH:/sbin:/usr/sbin:/usr/local/sbin"
+uname=$(uname -snrvm)
+section uname
+printf '%s\n' "$uname"
+for group in $groups; do
+  [ "$group" = local ] || "gather_$group"
+done
+
+section files
+# shellcheck disable=SC2086 # The lists are split and expanded here.
+[ "$files" ] && grep -aH '' $files
+section links
+# shellcheck disable=SC2086
+[ "$links" ] && QUOTING_STYLE=literal ls -ldn $links
+section end
