@@ -200,7 +200,7 @@ func (d *decoder) setText(field reflect.Value, option *Option, v any) error {
 	default:
 		text = value.Str(v)
 	}
-	if option.Choices != nil && !slices.Contains(option.Choices, text) {
+	if len(option.Choices) > 0 && !slices.Contains(option.Choices, text) {
 		// YAML reads "upgrade: yes" as a boolean, which stands for the choice that means the same.
 		i := slices.IndexFunc(option.Choices, func(choice string) bool {
 			meaning, ok := value.ParseBool(choice)
