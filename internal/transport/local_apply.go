@@ -165,7 +165,7 @@ func (l *local) temp(path string) string {
 			rest, ours := strings.CutPrefix(entry.Name(), l.tempPrefix)
 			writer, _, _ := strings.Cut(rest, "-")
 			if pid, err := strconv.Atoi(writer); ours && err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
-				_ = os.Remove(folder + entry.Name())
+				_ = os.RemoveAll(folder + entry.Name())
 			}
 		}
 	}

@@ -2,37 +2,164 @@ package transport
 
 import (
 	"context"
+	"errors"
+	"sync"
 
 	"goplay/internal/diag"
+	"goplay/internal/sshclient"
 )
+
+// maxWarming bounds the logins made ahead of need. The SSH client limits those to any one server further.
+const maxWarming = 64
+
+var errPoolClosed = errors.New("the run has ended")
 
 // Pool owns the connections of a run.
 type Pool struct {
-	prompter Prompter
+	// Warn may be set before the pool is used.
+	Warn func(diag.Warning)
+
+	dialer  sshclient.Dialer
+	life    context.Context
+	end     context.CancelFunc
+	warming chan struct{}
+
+	mu          sync.Mutex
+	connections map[Settings]*connection
+	locals      map[string]*local
+	links       []*link
 }
 
 // NewPool returns an empty pool. The prompter may be nil.
-func NewPool(prompter Prompter) *Pool { return &Pool{prompter: prompter} }
+func NewPool(prompter Prompter) *Pool {
+	p := &Pool{
+		warming: make(chan struct{}, maxWarming), connections: map[Settings]*connection{}, locals: map[string]*local{},
+	}
+	p.life, p.end = context.WithCancel(context.Background())
+	p.dialer.Warn = func(warning diag.Warning) {
+		if p.Warn != nil {
+			p.Warn(warning)
+		}
+	}
+	if prompter != nil && prompter.Interactive() {
+		p.dialer.Prompt = func(_ context.Context, question string, echo bool) (string, error) {
+			return prompter.Ask(question, echo)
+		}
+	}
+	return p
+}
 
 // Host returns a host that connects when it is first used. env is the task's environment.
 func (p *Pool) Host(s Settings, b Become, env map[string]string) Host {
+	if b.Method != "" && b.User == "" {
+		b.User = "root"
+	}
 	return &host{env: env, open: func(context.Context) (backend, error) {
-		if s.Kind != "local" {
-			return nil, diag.Errorf(diag.Unsupported, diag.Pos{}, "the connection %q is not supported", s.Kind)
+		if s.Kind == "local" {
+			if direct, err := p.local(s.Dir); err != nil || b.Method == "" || b.User == direct.self.User {
+				return direct, err
+			}
 		}
-		direct, err := newLocal(s.Dir)
-		if err == nil && b.Method != "" && b.User != direct.self.User {
-			return nil, diag.Errorf(diag.Unsupported, diag.Pos{}, "the become method %q is not supported", b.Method)
-		}
-		return direct, err
+		c, _ := p.connection(s)
+		return remote{c, b}, nil
 	}}
 }
 
-// Warm starts connecting in the background.
-func (p *Pool) Warm(Settings) {}
+func (p *Pool) local(dir string) (*local, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.locals[dir] == nil {
+		direct, err := newLocal(dir)
+		if err != nil {
+			return nil, err
+		}
+		p.locals[dir] = direct
+	}
+	return p.locals[dir], nil
+}
 
-// Reset closes a host's connection, so that its next task logs in again.
-func (p *Pool) Reset(Settings) {}
+func (p *Pool) connection(s Settings) (c *connection, isNew bool) {
+	if s.Kind == "local" {
+		// All local hosts share their shells.
+		s = Settings{Kind: s.Kind, Name: "localhost", Dir: s.Dir, Shell: s.Shell, Timeout: s.Timeout}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c = p.connections[s]; c != nil {
+		return c, false
+	}
+	c = &connection{settings: s, connect: func() (*link, error) { return p.connect(s) }}
+	p.connections[s] = c
+	return c, true
+}
 
-// Close ends every connection.
-func (p *Pool) Close() {}
+func (p *Pool) connect(s Settings) (*link, error) {
+	c, err := p.carrier(s)
+	if err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.life.Err() != nil {
+		c.close()
+		return nil, errPoolClosed
+	}
+	l := newLink(c, s)
+	p.links = append(p.links, l)
+	return l, nil
+}
+
+func (p *Pool) carrier(s Settings) (carrier, error) {
+	switch s.Kind {
+	case "ssh":
+		return connectSSH(p.life, &p.dialer, s)
+	case "kubectl":
+		return kubectlCarrier{Settings: s}, nil
+	case "local":
+		direct, err := p.local(s.Dir)
+		if err != nil {
+			return nil, err
+		}
+		return localCarrier{shell: s.shell(), self: &direct.self}, nil
+	}
+	return nil, diag.Errorf(diag.Unsupported, diag.Pos{}, "the connection %q is not supported", s.Kind)
+}
+
+// Warm starts connecting in the background. A failure is left for the first task to find.
+func (p *Pool) Warm(s Settings) {
+	if s.Kind != "ssh" {
+		return
+	}
+	c, isNew := p.connection(s)
+	if !isNew {
+		return
+	}
+	go func() {
+		p.warming <- struct{}{}
+		defer func() { <-p.warming }()
+		if p.life.Err() == nil && !c.tried.Load() {
+			_, _ = remote{connection: c}.account(p.life)
+		}
+	}()
+}
+
+// Reset closes a host's connection, so that its next task logs in again. Calls that are under way finish first.
+func (p *Pool) Reset(s Settings) {
+	c, _ := p.connection(s)
+	c.reset()
+}
+
+// Close ends every connection, and the commands that are still running on them.
+func (p *Pool) Close() {
+	p.end()
+	p.mu.Lock()
+	links := p.links
+	p.links = nil
+	p.mu.Unlock()
+	var closing sync.WaitGroup
+	for _, l := range links {
+		closing.Go(l.close)
+	}
+	closing.Wait()
+	_ = p.dialer.Close()
+}

@@ -1,10 +1,13 @@
 package transport
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Settings say how to reach a host. Tasks with equal settings share a connection.
 type Settings struct {
-	// Kind is "ssh" or "local".
+	// Kind is "ssh", "local" or "kubectl".
 	Kind string
 	// Name is the inventory's name for the host, and Address what to connect to.
 	Name, Address string
@@ -13,16 +16,32 @@ type Settings struct {
 	User, Password string
 	// KeyFile names a private key; Key holds one, and KeyPassphrase unlocks it.
 	KeyFile, Key, KeyPassphrase string
-	// SSHArgs is ssh_args, ssh_common_args and ssh_extra_args, joined by spaces.
-	SSHArgs         string
-	HostKeyChecking bool
-	Timeout         time.Duration
+	// LeadingSSHArgs is ssh_args, which outranks the fields above. SSHArgs is ssh_common_args and ssh_extra_args.
+	LeadingSSHArgs, SSHArgs string
+	HostKeyChecking         bool
+	// Timeout limits connecting, and sets how soon a silent host is dropped. Zero means ten seconds.
+	Timeout time.Duration
 	// Retries is how many more times to try to connect.
 	Retries int
 	// Shell is the POSIX shell to start on the host; empty means /bin/sh.
 	Shell string
 	// Dir is where a local connection starts.
-	Dir string
+	Dir     string
+	Kubectl Kubectl
+}
+
+func (s Settings) shell() string          { return cmp.Or(s.Shell, "/bin/sh") }
+func (s Settings) timeout() time.Duration { return cmp.Or(s.Timeout, 10*time.Second) }
+
+// Kubectl holds the ansible_kubectl_* variables. Pod defaults to the host's address.
+type Kubectl struct {
+	Pod, Container, Namespace     string
+	Kubeconfig, Context, Server   string
+	Username, Password, Token     string
+	ClientCert, ClientKey, CACert string
+	// SkipTLSVerify is set when ansible_kubectl_verify_ssl is false.
+	SkipTLSVerify bool
+	ExtraArgs     string
 }
 
 // Become says whom to run as. The zero value is the login user.

@@ -1,0 +1,94 @@
+# shellcheck shell=sh disable=SC2034,SC2154 # the files of this folder share their variables
+# Runs a task's command. The request defines gp_environment, and sets gp_dir, gp_input and gp_stamping.
+#
+# The command writes to pipes of its own, so that what it leaves running can never write into a later reply.
+# All the parts are members of pipelines, because a background job would start with SIGINT ignored.
+# Descriptors 3 and 4 are the command's outputs, and 5 leads to gp_watch.
+
+gp_run() {
+	{
+		{ gp_supervise "$@" 4>&1 2>&5 | gp_relay >&9; } 3>&1 | gp_relay >&8
+		gp_say drained >&9
+		gp_say drained >&8
+		[ -z "$gp_stamping" ] || gp_stamp >&8
+		gp_say end >&8
+	} 5>&1 | gp_watch
+	exec 6<&-
+}
+
+# gp_announce ROLE tells gp_watch the process ID of this subshell, which $$ is not.
+gp_announce() {
+	if [ -n "$gp_has_proc" ]; then
+		read -r gp_pid gp_rest </proc/self/stat
+	else
+		gp_pid=$(exec sh -c 'echo "$PPID"')
+	fi
+	echo "$1 $gp_pid" >&5
+}
+
+gp_relay() {
+	gp_announce relay
+	exec cat
+}
+
+gp_supervise() {
+	# Systems without setsid have a shell whose job control works without a terminal.
+	[ -n "$gp_setsid" ] || set -m 2>/dev/null
+	# shellcheck disable=SC2059 # the input is written as a format, which can hold zero bytes
+	case $gp_input in
+	'') (gp_exec "$@") ;;
+	-) (gp_exec "$@" <&6) ;;
+	*) printf "$gp_input" 2>/dev/null | gp_exec "$@" ;;
+	esac
+	gp_say "exit $?" >&3
+	gp_say exit >&4
+}
+
+gp_exec() {
+	gp_announce command
+	exec >&3 2>&4 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-
+	if [ -n "$gp_dir" ] && ! cd -P "$gp_dir" 2>/dev/null; then
+		gp_error='No such file or directory'
+		[ ! -e "$gp_dir" ] || gp_error='Not a directory'
+		[ ! -d "$gp_dir" ] || gp_error='Permission denied'
+		gp_say "chdir $gp_error"
+		exit
+	fi
+	PATH=$gp_path LC_ALL=$gp_locale
+	[ -n "$gp_had_locale" ] || unset LC_ALL
+	gp_environment
+	if ! gp_find "$1"; then
+		gp_say "exec $gp_error"
+		exit
+	fi
+	case $1 in -*) shift && set -- "$gp_found" "$@" ;; esac
+	exec ${gp_setsid:+"$gp_setsid"} "$@"
+}
+
+# gp_watch takes orders from the shell's input while the command runs, and kills the command if that input ends.
+gp_watch() {
+	trap '' HUP
+	gp_relays='' gp_group=''
+	for gp_rest in 1 2 3; do
+		read -r gp_role gp_pid
+		case $gp_role in
+		relay) gp_relays="$gp_relays $gp_pid" ;;
+		command) gp_group=$gp_pid ;;
+		esac
+	done
+	# shellcheck disable=SC2086 # a list of numbers
+	while read -r gp_order <&7; do
+		case $gp_order in
+		detach) kill -9 $gp_relays ;;
+		explain)
+			# Only the shell's own complaint tells death by a signal from an exit code above 128.
+			read -r gp_rest
+			gp_say complaint "$gp_rest"
+			return
+			;;
+		*) return ;;
+		esac
+	done
+	# shellcheck disable=SC2086 # a list of numbers
+	kill -9 $gp_group ${gp_group:+-$gp_group} $gp_relays
+}

@@ -1,0 +1,213 @@
+package transport
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// flushSize is how much code is gathered before it is sent.
+const flushSize = 32 << 10
+
+// editor sends changes as steps of sh/apply.sh. It waits for the host only where it must know the outcome.
+type editor struct {
+	*exchange
+	env     map[string]string
+	changes []Change
+	// index is the change that new steps belong to.
+	index   int
+	pending strings.Builder
+	// failure is the first change that the host refused. The shell skips all steps after it.
+	failure error
+}
+
+func (s *shell) apply(ctx context.Context, env map[string]string, changes []Change, stamping bool) error {
+	return s.edit(ctx, env, changes, func(e *editor) error {
+		for e.index < len(changes) && e.failure == nil {
+			if err := e.change(); err != nil {
+				return err
+			}
+			if e.pending.Len() > flushSize {
+				if err := e.flush(); err != nil {
+					return err
+				}
+			}
+		}
+		if stamping {
+			e.pending.WriteString("gp_stamp\n")
+		}
+		return nil
+	})
+}
+
+// edit needs the shell to itself, and so takes no turn in its queue.
+func (s *shell) edit(ctx context.Context, env map[string]string, changes []Change, steps func(*editor) error) error {
+	e := &editor{exchange: &exchange{shell: s, ctx: ctx}, env: env, changes: changes}
+	e.begin()
+	err := steps(e)
+	if err == nil {
+		_, err = e.await("")
+	}
+	if err != nil {
+		s.hangUp()
+	}
+	if e.failure != nil {
+		return e.failure
+	}
+	return err
+}
+
+func (e *editor) begin() {
+	e.requests++
+	e.marker = markerOf(e.secret, e.requests)
+	fmt.Fprintf(&e.pending, "gp_begin %d\n", e.requests)
+}
+
+func (e *editor) step(words ...string) {
+	fmt.Fprintf(&e.pending, "gp_step %d %s", e.index, call(words...))
+}
+
+func (e *editor) flush() error {
+	defer e.pending.Reset()
+	return e.more(e.pending.String())
+}
+
+// await waits for all the steps so far, and returns what word, a piece of shell code, then expands to.
+func (e *editor) await(word string) (string, error) {
+	e.pending.WriteString("gp_say end " + word)
+	if err := e.flush(); err != nil {
+		return "", e.lastWords(err)
+	}
+	return e.expect("end")
+}
+
+func (e *editor) expect(wanted string) (string, error) {
+	for {
+		label, body, err := e.next()
+		if err != nil || label == wanted {
+			return string(body), err
+		}
+		kind, detail, _ := strings.Cut(label, " ")
+		index, err := strconv.Atoi(detail)
+		switch {
+		case kind == "stamp":
+			e.stamp = string(body)
+		case kind == "end" && e.failure != nil:
+			return "", nil
+		case kind != "failed" && kind != "fatal" || err != nil || index < 0 || index >= len(e.changes):
+			return "", errGarbled
+		default:
+			if e.failure = changeError(e.changes[index], string(body)); kind == "fatal" {
+				return "", errLost
+			}
+		}
+	}
+}
+
+// lastWords looks for the reason why a shell has stopped taking input.
+func (e *editor) lastWords(err error) error {
+	if isClosed(e.ended) {
+		_, _ = e.expect("end")
+	}
+	return err
+}
+
+// stream sends size bytes to the open file. It returns io.ErrUnexpectedEOF if content has fewer.
+func (e *editor) stream(content io.Reader, size int64) error {
+	const chunkSize = 256 << 10
+	e.step("gp_receive", strconv.FormatInt(size, 10))
+	e.pending.WriteString(`[ -z "$gp_failed" ] || gp_say end`)
+	if err := e.flush(); err != nil {
+		return err
+	}
+	if _, err := e.expect("ready"); err != nil || e.failure != nil {
+		return err
+	}
+	for size > 0 {
+		chunk := make([]byte, min(size, chunkSize))
+		if _, err := io.ReadFull(content, chunk); err != nil {
+			return err
+		}
+		if err := e.send(e.ctx, chunk); err != nil {
+			return e.lastWords(err)
+		}
+		size -= int64(len(chunk))
+	}
+	_, err := e.expect("received")
+	return err
+}
+
+// temp returns a new name beside path. The first time in a folder, what killed runs left there is removed.
+func (e *editor) temp(path string) string {
+	if folder := folderOf(path); !e.swept[folder] {
+		e.swept[folder] = true
+		e.pending.WriteString(call("gp_sweep", folder+e.tempPrefix))
+	}
+	return tempPath(path, e.tempPrefix, e.pid)
+}
+
+// change adds the steps of the next change, or of several that can share them.
+func (e *editor) change() error {
+	switch c := e.changes[e.index].(type) {
+	case Write:
+		return e.write(c)
+	case Mkdir:
+		e.step("gp_mkdir", ownerOf(c.Attrs), modeOf(c.Attrs), withoutEndSlash(e.abs(c.Path)))
+	case Link:
+		option, target, path := "-s", c.Target, e.abs(c.Path)
+		if c.Hard {
+			option, target = "-f", e.abs(c.Target)
+		}
+		e.step("gp_link", option, target, path, e.temp(path))
+	case Remove:
+		if c.Path != "" {
+			e.step("gp_remove", withoutEndSlash(e.abs(c.Path)))
+		}
+	case Rename:
+		e.step("gp_rename", e.abs(c.From), e.abs(c.To))
+	case SetAttrs:
+		function := "gp_own_link"
+		if c.Follow {
+			function = "gp_own"
+		}
+		e.step(function, ownerOf(c.Attrs), modeOf(c.Attrs), e.abs(c.Path))
+	case SetTimes:
+		if c.Now {
+			e.step("gp_touch", e.abs(c.Path))
+			break
+		}
+		e.touch(c.Path, "-a", c.Accessed)
+		e.touch(c.Path, "-m", c.Modified)
+	}
+	e.index++
+	return nil
+}
+
+func (e *editor) touch(path, option string, t time.Time) {
+	if !t.IsZero() {
+		e.step("gp_touch", e.abs(path), option, t.UTC().Format(time.RFC3339Nano), t.UTC().Format("200601021504.05"))
+	}
+}
+
+// withoutEndSlash keeps tools from following a link at the end of a path.
+func withoutEndSlash(path string) string {
+	if trimmed := strings.TrimRight(path, "/"); trimmed != "" {
+		return trimmed
+	}
+	return path
+}
+
+func ownerOf(attrs Attrs) string {
+	return strings.TrimSuffix(attrs.Owner+":"+attrs.Group, ":")
+}
+
+// modeOf gives five digits, with which GNU's chmod also clears a folder's set-ID bits.
+func modeOf(attrs Attrs) string {
+	if attrs.Mode == nil {
+		return ""
+	}
+	return fmt.Sprintf("%05o", *attrs.Mode)
+}

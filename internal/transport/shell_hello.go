@@ -1,0 +1,143 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// greeting is what a shell says about itself when it starts.
+type greeting struct {
+	self       Account
+	pid        int
+	tempPrefix string
+	// inlineLimit is the most content that travels inside a request. It is zero where printf is a program,
+	// whose arguments other users could see.
+	inlineLimit int64
+	// stamp is the latest word of this shell on the files that shape a login.
+	stamp string
+}
+
+// hello loads the functions. Whatever login scripts print comes before the first marker, and is skipped.
+func (s *shell) hello(ctx context.Context, stamping bool) error {
+	code := library() + call("gp_hello", s.secret, flag(stamping)) + "gp_say end"
+	if err := s.send(ctx, []byte("{ "+code+"\n}\n")); err != nil && !errors.Is(err, errLost) {
+		return err
+	}
+	x := &exchange{shell: s, ctx: ctx, marker: markerOf(s.secret, 0)}
+	if err := x.skipNoise(); err != nil {
+		return err
+	}
+	said := map[string]string{}
+	err := x.each(func(kind, _ string, body []byte) error {
+		said[kind] = string(body)
+		return nil
+	})
+	if err == nil {
+		err = s.greeting.parse(said)
+	}
+	if err != nil {
+		return err
+	}
+	return x.more(fmt.Sprintf("gp_umask=%03o", s.self.Umask))
+}
+
+func flag(set bool) string {
+	if set {
+		return "yes"
+	}
+	return ""
+}
+
+// skipNoise reads both outputs at once, since a login script may fill either.
+func (x *exchange) skipNoise() error {
+	var stdout, stderr tail
+	done := make(chan error, 1)
+	go func() {
+		_, err := x.record(x.ctx, &x.stderr, x.marker, &stderr)
+		done <- err
+	}()
+	_, err := x.record(x.ctx, &x.stdout, x.marker, &stdout)
+	if err != nil {
+		defer time.AfterFunc(outputGrace, x.hangUp).Stop()
+	}
+	if err = errors.Join(err, <-done); errors.Is(err, errLost) {
+		return &earlyExit{strings.TrimSpace(string(stdout) + string(stderr))}
+	}
+	return err
+}
+
+// earlyExit is a shell that ended before it was ready, and its last words.
+type earlyExit struct{ said string }
+
+func (e *earlyExit) Error() string {
+	return strings.TrimSuffix("the shell did not start: "+e.said, ": ")
+}
+
+func (e *earlyExit) Unwrap() error { return errLost }
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	const kept = 2048
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-kept):]
+	return len(p), nil
+}
+
+func (g *greeting) parse(said map[string]string) error {
+	system := strings.SplitN(strings.TrimSuffix(said["system"], "\n"), "\n", 7)
+	if len(system) < 7 {
+		return errGarbled
+	}
+	umask, umaskErr := strconv.ParseUint(system[0], 8, 12)
+	pid, pidErr := strconv.Atoi(system[2])
+	if umaskErr != nil || pidErr != nil {
+		return errGarbled
+	}
+	root, _, ok := parseStatus(said["root"])
+	if !ok {
+		return errors.New("the host has no usable stat program")
+	}
+	hostname, bootID := system[4], system[5]
+	g.pid, g.tempPrefix, g.stamp = pid, tempPrefix(hostname), said["stamp"]
+	if system[1] == "printf" {
+		g.inlineLimit = 64 << 10
+	}
+	g.self = Account{
+		Umask: fs.FileMode(umask), System: system[3], Dir: system[6], Machine: machineID(bootID, hostname, root),
+		Env: parseEnvironment(strings.Split(said["env"], "\x00")),
+	}
+	g.self.Home = g.self.Env["HOME"]
+	return parseID(said["id"], &g.self)
+}
+
+var idPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(uid=|gid=|groups=|,)(\d+)(?:\(([^)]*)\))?`)
+})
+
+// parseID reads the output of id, such as "uid=0(root) gid=0(root) groups=0(root),4(adm)".
+func parseID(text string, account *Account) error {
+	text, _, _ = strings.Cut(text, " context=")
+	fields := idPattern().FindAllStringSubmatch(text, -1)
+	if len(fields) < 2 {
+		return errors.New("the host has no usable id program")
+	}
+	account.User = fields[0][3]
+	account.UID, _ = strconv.Atoi(fields[0][2])
+	account.GID, _ = strconv.Atoi(fields[1][2])
+	for _, field := range fields[1:] {
+		if id, _ := strconv.Atoi(field[2]); field[1] != "uid=" && !slices.Contains(account.Groups, id) {
+			account.Groups = append(account.Groups, id)
+		}
+	}
+	return nil
+}

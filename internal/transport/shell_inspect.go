@@ -1,0 +1,137 @@
+package transport
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// pathsPerCall keeps a tool's arguments within every system's limit.
+const pathsPerCall = 64
+
+func (s *shell) inspect(ctx context.Context, queries []Query) ([]File, error) {
+	found := newFindings()
+	if err := s.ask(ctx, s.inspection(queries), found.read); err != nil {
+		return nil, err
+	}
+	files := make([]File, len(queries))
+	for i, query := range queries {
+		var err error
+		if files[i], err = found.answer(query, s.abs(query.Path), strconv.Itoa(i)); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+func (s *shell) inspection(queries []Query) string {
+	var (
+		code, singly strings.Builder
+		paths        []string
+		follow       bool
+	)
+	type summing struct {
+		algorithm string
+		follow    bool
+	}
+	var kinds []summing
+	summed := map[summing][]string{}
+	for i, query := range queries {
+		path := s.abs(query.Path)
+		if path == "" {
+			continue
+		}
+		paths, follow = append(paths, path), follow || query.Follow
+		if query.Content {
+			singly.WriteString(following(query.Follow) + call("gp_content", strconv.Itoa(i), path))
+		} else if kind := (summing{query.Checksum, query.Follow}); query.Checksum != "" {
+			if summed[kind] == nil {
+				kinds = append(kinds, kind)
+			}
+			summed[kind] = append(summed[kind], path)
+		}
+		if query.RealPath {
+			singly.WriteString(call("gp_resolve", strconv.Itoa(i), path))
+		}
+	}
+	code.WriteString(following(follow) + inBatches(paths, "gp_describe"))
+	for _, kind := range kinds {
+		code.WriteString(following(kind.follow) + inBatches(summed[kind], "gp_sum", kind.algorithm))
+	}
+	return code.String() + singly.String() + "gp_say end"
+}
+
+func following(follow bool) string { return "gp_follow=" + flag(follow) + "\n" }
+
+func inBatches(paths []string, function ...string) string {
+	var code strings.Builder
+	slices.Sort(paths)
+	for batch := range slices.Chunk(slices.Compact(paths), pathsPerCall) {
+		code.WriteString(call(slices.Concat(function, batch)...))
+	}
+	return code.String()
+}
+
+func (s *shell) walk(ctx context.Context, walk Walk) ([]File, error) {
+	root := s.abs(walk.Root)
+	if root == "" {
+		return nil, checkWalkRoot(File{})
+	}
+	folder := strings.TrimSuffix(root, "/")
+	code := following(true) + call("gp_describe", root) + following(walk.Follow) +
+		fmt.Sprintf("gp_depth=%d gp_checksum=%s\n", walk.Depth, walk.Checksum) + call("gp_walk", folder) + "gp_say end"
+	found := newFindings()
+	if err := s.ask(ctx, code, found.read); err != nil {
+		return nil, err
+	}
+	if err := checkWalkRoot(found.describe(walk.Root, root, true)); err != nil {
+		return nil, err
+	}
+	var files []File
+	for _, path := range found.inWalkOrder() {
+		name, inside := strings.CutPrefix(path, folder+"/")
+		if path == root {
+			continue
+		}
+		// Callers join these names to local paths, so a host must not be able to lead them elsewhere.
+		if !inside || slices.ContainsFunc(strings.Split(name, "/"), isNoName) {
+			return nil, errGarbled
+		}
+		query := Query{Path: below(walk.Root, name), Follow: walk.Follow, Checksum: walk.Checksum}
+		file, err := found.answer(query, path, "")
+		if err != nil {
+			return nil, err
+		}
+		if !file.Exists {
+			file = found.describe(query.Path, path, false)
+		}
+		if file.Exists {
+			file.Denied = file.Denied || file.IsDir() && (!file.Readable || !file.Executable)
+			files = append(files, file)
+		}
+	}
+	return files, nil
+}
+
+func isNoName(part string) bool { return part == "" || part == "." || part == ".." }
+
+func (s *shell) read(ctx context.Context, path string, to io.Writer) error {
+	var failure error
+	err := s.ask(ctx, call("gp_read", "end", s.abs(path)), func(x *exchange) error {
+		label, err := x.record(ctx, &x.stdout, x.marker, to)
+		if err != nil || label == "end" {
+			return err
+		}
+		_, complaint, err := x.next()
+		failure = &fs.PathError{Op: "open", Path: path, Err: causeOf(string(complaint))}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return failure
+}

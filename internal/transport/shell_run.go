@@ -1,0 +1,192 @@
+package transport
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"strconv"
+	"strings"
+	"time"
+
+	"goplay/internal/shellwords"
+)
+
+const (
+	// maxInlineInput fits a pipe on every system, so that printf ends even if the command never reads.
+	maxInlineInput = 16 << 10
+	spoolChunk     = 4 << 20
+)
+
+// run also brings the shell's stamp up to date, if stamping is set.
+func (s *shell) run(ctx context.Context, command Command, stamping bool) (int, error) {
+	exports, err := exportsOf(command.Env)
+	if err != nil {
+		return 0, err
+	}
+	input, err := s.prepareInput(ctx, command.Stdin)
+	if err != nil {
+		return 0, err
+	}
+	code := fmt.Sprintf("gp_environment() { %s; }\ngp_dir=%s gp_input=%s gp_stamping=%s\ngp_run %s",
+		exports, shellwords.Quote(s.abs(command.Dir)), shellwords.Quote(input), flag(stamping), shellwords.Join(command.Argv))
+	r := running{command: command}
+	if err := s.ask(ctx, code, r.follow); err != nil {
+		return 0, err
+	}
+	return r.code, r.refusal
+}
+
+func exportsOf(env map[string]string) (string, error) {
+	const letters, digits = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_", "0123456789"
+	if len(env) == 0 {
+		return ":", nil
+	}
+	words := []string{"export"}
+	for _, name := range sortedKeys(env) {
+		if strings.Trim(name, letters+digits) != "" || strings.Contains(digits, name[:1]) {
+			return "", fmt.Errorf("a shell cannot set the environment variable %q: use letters, digits and underscores", name)
+		}
+		words = append(words, name+"="+env[name])
+	}
+	return shellwords.Join(words), nil
+}
+
+// prepareInput returns a short input as a format for printf. A long one goes into a file without a name, shown by "-".
+func (s *shell) prepareInput(ctx context.Context, stdin io.Reader) (string, error) {
+	if stdin == nil {
+		return "", nil
+	}
+	limit := min(maxInlineInput, s.inlineLimit)
+	start, err := io.ReadAll(io.LimitReader(stdin, limit+1))
+	if err != nil || int64(len(start)) <= limit {
+		return asFormat(start), err
+	}
+	folder := below(cmp.Or(s.self.Env["TMPDIR"], "/tmp"), "")
+	return "-", s.edit(ctx, nil, []Change{Write{Path: folder}}, func(e *editor) error {
+		e.step("gp_create_private", e.temp(folder))
+		for rest := io.MultiReader(bytes.NewReader(start), stdin); e.failure == nil; {
+			var chunk bytes.Buffer
+			size, err := chunk.ReadFrom(io.LimitReader(rest, spoolChunk))
+			if err == nil && size > 0 {
+				err = e.stream(&chunk, size)
+			}
+			if err != nil {
+				return err
+			}
+			if size < spoolChunk {
+				break
+			}
+		}
+		e.step("gp_rewind")
+		return nil
+	})
+}
+
+// running follows a command's two outputs. Each says "exit" when the command has ended, and "drained" when
+// no process is left that could write to it.
+type running struct {
+	command         Command
+	code            int
+	refusal         error
+	exited, drained int
+}
+
+func (r *running) follow(x *exchange) error {
+	if err := r.relay(x); err != nil {
+		return err
+	}
+	if err := x.each(x.noteStamp); err != nil {
+		return err
+	}
+	if r.code <= 128 {
+		return x.send(context.WithoutCancel(x.ctx), []byte("done\n"))
+	}
+	if err := x.send(x.ctx, []byte("explain\n")); err != nil {
+		return err
+	}
+	_, complaint, err := x.next()
+	if len(complaint) > 0 {
+		r.code = -(r.code % 128)
+	}
+	return err
+}
+
+func (x *exchange) noteStamp(kind, _ string, body []byte) error {
+	if kind != "stamp" {
+		return errGarbled
+	}
+	x.stamp = string(body)
+	return nil
+}
+
+func (r *running) relay(x *exchange) error {
+	var grace <-chan time.Time
+	stdout, stderr := x.stdout.chunks, x.stderr.chunks
+	for r.drained < 2 {
+		var (
+			drained bool
+			err     error
+		)
+		select {
+		case chunk, open := <-stdout:
+			if drained, err = r.take(x, &x.stdout, chunk, open, r.command.Stdout); drained {
+				stdout = nil
+			}
+		case chunk, open := <-stderr:
+			if drained, err = r.take(x, &x.stderr, chunk, open, r.command.Stderr); drained {
+				stderr = nil
+			}
+		case <-grace:
+			err = x.send(x.ctx, []byte("detach\n"))
+		case <-x.hungUp:
+			err = errLost
+		case <-x.ctx.Done():
+			err = x.ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+		if r.exited == 2 && grace == nil {
+			grace = time.After(outputGrace)
+		}
+	}
+	if r.exited != 2 {
+		return fmt.Errorf("the command's exit code is unknown, because the shell that ran it was killed: %w", errLost)
+	}
+	return nil
+}
+
+func (r *running) take(x *exchange, from *output, chunk []byte, open bool, to io.Writer) (drained bool, err error) {
+	if err := x.accept(from, chunk, open); err != nil {
+		return false, err
+	}
+	for {
+		p, ok, err := from.next(x.marker)
+		if !ok {
+			return false, err
+		}
+		switch kind, detail, _ := strings.Cut(p.label, " "); kind {
+		case "":
+			_, err = to.Write(p.data)
+		case "chdir":
+			r.refusal = &fs.PathError{Op: kind, Path: r.command.Dir, Err: causeOf(detail)}
+		case "exec":
+			r.refusal = &fs.PathError{Op: kind, Path: r.command.Argv[0], Err: causeOf(detail)}
+		case "exit":
+			if r.exited++; detail != "" {
+				r.code, err = strconv.Atoi(detail)
+			}
+		case "drained":
+			r.drained++
+			return true, nil
+		default:
+			err = errGarbled
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+}

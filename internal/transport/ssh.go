@@ -1,0 +1,186 @@
+package transport
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"goplay/internal/shellwords"
+	"goplay/internal/sshclient"
+)
+
+// silenceFactor times the connection timeout is how long a host may leave a keepalive unanswered.
+const silenceFactor = 6
+
+// sshCarrier starts shells as sessions of one SSH connection.
+type sshCarrier struct {
+	client *sshclient.Client
+	shell  string
+	closed chan struct{}
+}
+
+func connectSSH(ctx context.Context, dialer *sshclient.Dialer, s Settings) (carrier, error) {
+	const longestPause = 30 * time.Second
+	target := sshclient.Target{
+		Name: s.Name, Address: s.Address, Port: s.Port, User: s.User, Password: s.Password,
+		KeyFile: s.KeyFile, Key: s.Key, KeyPassphrase: s.KeyPassphrase,
+		LeadingArgs: s.LeadingSSHArgs, Args: s.SSHArgs, HostKeyChecking: s.HostKeyChecking, Timeout: s.Timeout,
+	}
+	client, err := dialer.Dial(ctx, target)
+	for attempt, pause := 0, time.Duration(0); err != nil && attempt < s.Retries; attempt++ {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, err
+		}
+		pause = min(2*pause+time.Second, longestPause)
+		client, err = dialer.Dial(ctx, target)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c := &sshCarrier{client: client, shell: s.shell(), closed: make(chan struct{})}
+	go func() {
+		_ = client.Wait()
+		close(c.closed)
+	}()
+	go c.keepAlive(s.timeout())
+	return c, nil
+}
+
+func (c *sshCarrier) keepAlive(interval time.Duration) {
+	for {
+		select {
+		case <-c.closed:
+			return
+		case <-time.After(interval):
+		}
+		silence := time.AfterFunc(silenceFactor*interval, c.close)
+		_, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil)
+		silence.Stop()
+	}
+}
+
+func (c *sshCarrier) user() string { return c.client.User() }
+func (c *sshCarrier) alive() bool  { return !isClosed(c.closed) }
+func (c *sshCarrier) close()       { _ = c.client.Close() }
+
+func (c *sshCarrier) start(ctx context.Context, terminal bool) (*stream, error) {
+	type started struct {
+		stream *stream
+		err    error
+	}
+	done := make(chan started)
+	go func() {
+		open := func() (*stream, error) { return c.exec(shellwords.Quote(c.shell), false) }
+		if terminal {
+			open = c.startWithTerminal
+		}
+		s, err := open()
+		select {
+		case done <- started{s, err}:
+		case <-ctx.Done():
+			if err == nil {
+				s.release()
+			}
+		}
+	}()
+	select {
+	case result := <-done:
+		return result.stream, result.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (c *sshCarrier) exec(command string, terminal bool) (*stream, error) {
+	session, err := c.client.NewSession()
+	if refused := (*ssh.OpenChannelError)(nil); errors.As(err, &refused) {
+		return nil, errNoMoreShells
+	} else if err != nil {
+		return nil, errLost
+	}
+	// Closing writes to the connection, which may be stuck.
+	s := &stream{release: func() { go func() { _ = session.Close() }() }}
+	// These fail only once the session has started.
+	s.stdin, _ = session.StdinPipe()
+	s.stdout, _ = session.StdoutPipe()
+	s.stderr, _ = session.StderrPipe()
+	if terminal && session.RequestPty("dumb", 24, 80, ssh.TerminalModes{ssh.ECHO: 0}) != nil {
+		s.release()
+		return nil, errNeedsTerminal
+	}
+	if err := session.Start(command); err != nil {
+		s.release()
+		return nil, &earlyExit{err.Error()}
+	}
+	return s, nil
+}
+
+// startWithTerminal uses two sessions, because a terminal would merge the outputs and alter bytes. The shell runs
+// in the one that has the terminal, and talks through named pipes that the other one relays.
+func (c *sshCarrier) startWithTerminal() (*stream, error) {
+	folder := "/tmp/.goplay-" + rand.Text()
+	inShell := func(code string) string {
+		return shellwords.Join([]string{c.shell, "-c", strings.ReplaceAll(code, "DIR", folder)})
+	}
+	// Waiting for a line leaves the folder to be removed if the second session cannot be had.
+	s, err := c.exec(inShell("mkdir -m 700 DIR && mkfifo DIR/0 DIR/1 DIR/2 && echo DIR && read go || { rm -rf DIR; exit; }; "+
+		"cat DIR/2 >&2 & cat DIR/1 & exec cat >DIR/0 2>/dev/null"), false)
+	if err != nil {
+		return nil, err
+	}
+	var holder *stream
+	if err = skipPast(s.stdout, folder+"\n"); err == nil {
+		holder, err = c.exec(inShell("{ rm -rf DIR; "+shellwords.Quote(c.shell)+"; } <DIR/0 >DIR/1 2>DIR/2; exit"), true)
+	}
+	if err != nil {
+		s.release()
+		return nil, err
+	}
+	_, _ = io.WriteString(s.stdin, "\n")
+	s.terminal = struct {
+		io.Reader
+		io.Writer
+	}{holder.stdout, holder.stdin}
+	releaseRelay := s.release
+	s.release = func() {
+		releaseRelay()
+		holder.release()
+	}
+	return s, nil
+}
+
+// skipPast reads no byte beyond the end of text.
+func skipPast(from io.Reader, text string) error {
+	var seen tail
+	for !strings.HasSuffix(string(seen[max(0, len(seen)-len(text)):]), text) {
+		if _, err := io.CopyN(&seen, from, 1); err != nil {
+			return &earlyExit{"named pipes for a terminal could not be made in /tmp"}
+		}
+	}
+	return nil
+}
+
+func (c *sshCarrier) forward(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := c.client.DialContext(ctx, network, address)
+	var refused *ssh.OpenChannelError
+	switch {
+	case err == nil:
+		return withDeadlines(conn, conn, func() { _ = conn.Close() }), nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case !errors.As(err, &refused):
+		return nil, fmt.Errorf("%w: %w", errLost, err)
+	case refused.Reason != ssh.ConnectionFailed:
+		return nil, ErrNoForwarding
+	}
+	return nil, dialError(network, address, refused.Message)
+}
