@@ -29,6 +29,9 @@ func (c *call) attempt(ctx context.Context, definition *modules.Definition, acti
 		Async: k.seconds(c.task.Async, 0), Poll: k.seconds(c.task.Poll, time.Duration(config.PollInterval)*time.Second),
 		Files: c.view, Templates: templates{c.view}, State: c, Console: c.runner.options.Console, Locks: &c.runner.locks,
 	}
+	if c.task.DelegateTo != nil {
+		task.Origin = c.ownConnection
+	}
 	retries := 0
 	if len(c.task.Until) > 0 {
 		retries = defaultRetries

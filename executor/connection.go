@@ -85,6 +85,13 @@ func (c *call) Connection() (transport.Settings, transport.Become, error) {
 	return settings, become, cmp.Or(target.err, own.err)
 }
 
+// ownConnection returns how the task's own host is reached, whichever it is delegated to.
+func (c *call) ownConnection() (transport.Settings, error) {
+	own := keywords{view: c.view.scope.view(c.view.ctx)}
+	settings := own.connectionSettings()
+	return settings, own.err
+}
+
 // Reconnect implements modules.State.
 func (c *call) Reconnect() {
 	if settings, _, err := c.Connection(); err == nil {

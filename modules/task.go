@@ -23,6 +23,8 @@ type Task struct {
 	Verbosity   int
 	// Async is the task's time limit under the async keyword. Poll is zero when it is not waited for.
 	Async, Poll time.Duration
+	// Origin is set under delegate_to. It returns the settings by which HostName itself is reached.
+	Origin func() (transport.Settings, error)
 
 	Files     Files
 	Templates Templates

@@ -22,6 +22,7 @@ var Definitions = []modules.Definition{
 	replaceDefinition,
 	slurpDefinition,
 	statDefinition,
+	synchronizeDefinition,
 	tempFileDefinition,
 	templateDefinition,
 	unarchiveDefinition,
