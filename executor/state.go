@@ -58,7 +58,7 @@ func (c *call) record(where rung, vars *value.Map, marks value.Marks) {
 
 // SetFacts implements modules.State, as do the methods below.
 func (c *call) SetFacts(vars *value.Map, cacheable bool) {
-	c.record(setFacts, vars, c.view.Marks())
+	c.record(setFacts, vars, c.view.Marks()|value.Loose)
 	if cacheable {
 		c.record(gatheredFacts, vars, c.view.Marks())
 	}

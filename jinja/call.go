@@ -1,6 +1,8 @@
 package jinja
 
 import (
+	"slices"
+
 	"goplay/internal/diag"
 	"goplay/internal/value"
 )
@@ -27,4 +29,168 @@ type Syntax struct {
 	TrimBlocks, LstripBlocks   bool
 	// Newline ends the lines of the output; empty means "\n".
 	Newline string
+
+	keepFinalNewline bool
+}
+
+// function is anything that a template can call or apply: a global, a method, a macro, a filter or a test.
+type function struct {
+	name string
+	run  func(c *call) any
+	// takesFaults lets run see undefined arguments. Otherwise the first of them is the result.
+	takesFaults bool
+	// receiver is the value that a method was taken from.
+	receiver any
+}
+
+// call is one use of a function, with live values.
+type call struct {
+	*frame
+	name string
+	// input is a filter's or a test's operand, or a method's receiver.
+	input any
+	args  []any
+	named []binding
+}
+
+// invoke calls what stands before a pair of brackets.
+func (c *call) invoke(callee any) any {
+	switch callee := callee.(type) {
+	case *function:
+		return c.apply(callee, callee.receiver)
+	case *loop:
+		return c.apply(&function{name: "loop", run: callee.recurse}, nil)
+	case *fault:
+		return callee
+	}
+	panic(failure("'%s' object is not callable", typeName(callee)))
+}
+
+func (c *call) apply(fn *function, input any) any {
+	c.name, c.input = fn.name, input
+	if !fn.takesFaults {
+		if held := c.firstFault(); held != nil {
+			return held
+		}
+		if c.input == (blank{}) {
+			c.input = ""
+		}
+	}
+	return c.session.passOn(func() any { return fn.run(c) })
+}
+
+func (c *call) firstFault() *fault {
+	if held, ok := c.input.(*fault); ok {
+		return held
+	}
+	for _, arg := range c.args {
+		if held, ok := arg.(*fault); ok {
+			return held
+		}
+	}
+	for _, b := range c.named {
+		if held, ok := b.value.(*fault); ok {
+			return held
+		}
+	}
+	return nil
+}
+
+type requirement struct{}
+
+// required stands in bind for the default of a parameter that has none.
+var required requirement
+
+// bind matches the arguments to parameters, which are given as alternating names and defaults.
+func (c *call) bind(parameters ...any) []any {
+	bound := make([]any, len(parameters)/2)
+	if len(c.args) > len(bound) {
+		panic(failure("%s() takes at most %d arguments (%d given)", c.name, len(bound), len(c.args)))
+	}
+	copy(bound, c.args)
+	for i := len(c.args); i < len(bound); i++ {
+		bound[i] = parameters[2*i+1]
+	}
+	for _, b := range c.named {
+		bound[c.indexOf(b.name, parameters)] = b.value
+	}
+	for i, v := range bound {
+		if v == required {
+			panic(failure("%s() missing required argument '%s'", c.name, parameters[2*i]))
+		}
+	}
+	return bound
+}
+
+func (c *call) indexOf(keyword string, parameters []any) int {
+	var names []string
+	for i := 0; i < len(parameters); i += 2 {
+		names = append(names, parameters[i].(string))
+	}
+	i := slices.Index(names, keyword)
+	if i < 0 {
+		unknown := failure("%s() got an unexpected keyword argument '%s'", c.name, keyword)
+		unknown.hint = diag.DidYouMean(keyword, names)
+		panic(unknown)
+	}
+	if i < len(c.args) {
+		panic(failure("%s() got multiple values for argument '%s'", c.name, keyword))
+	}
+	return i
+}
+
+// only returns the argument of a function that takes exactly one.
+func (c *call) only(name string) any {
+	if len(c.args) == 1 && c.named == nil {
+		return c.args[0]
+	}
+	return c.bind(name, required)[0]
+}
+
+// take removes a named argument.
+func (c *call) take(name string) (any, bool) {
+	for i, b := range c.named {
+		if b.name == name {
+			c.named = slices.Concat(c.named[:i], c.named[i+1:])
+			return b.value, true
+		}
+	}
+	return nil, false
+}
+
+func (c *call) namedDict() *dict {
+	d := newDict()
+	for _, b := range c.named {
+		d.set(b.name, b.value)
+	}
+	return d
+}
+
+// plainNamed returns the named arguments as plain values.
+func (c *call) plainNamed(form exportForm) *value.Map {
+	m := &value.Map{}
+	for _, b := range c.named {
+		if v := export(b.value, form); form == asArgument || v != (value.Omit{}) {
+			m.Set(b.name, v)
+		}
+	}
+	return m
+}
+
+// adapt makes a function of a Func.
+func adapt(kind UseKind, name string, fn Func) *function {
+	return &function{name: name, run: func(c *call) any {
+		outside := &Call{Input: export(c.input, asArgument), Kwargs: c.plainNamed(asArgument), Warn: c.ev.warn}
+		for _, arg := range c.args {
+			outside.Args = append(outside.Args, export(arg, asArgument))
+		}
+		result, err := fn(outside)
+		if err == nil {
+			return c.ev.load(result, nil)
+		}
+		inner := diag.At(diag.Pos{}, err)
+		failed := &fault{kind: inner.Kind, hint: inner.Hint, cause: err, held: inner.Kind == diag.Undefined}
+		failed.message = "The " + string(kind) + " plugin '" + name + "' failed: " + inner.Msg
+		panic(failed)
+	}}
 }

@@ -1,8 +1,14 @@
 // Package jinja evaluates templates, expressions and conditions as Ansible does.
+//
+// A source is lexed and parsed once into a tree, whose nodes evaluate themselves in a frame.
+// They work on live values: load makes those from stored values, and export turns them into plain ones.
 package jinja
 
 import (
-	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
 
 	"goplay/internal/diag"
 	"goplay/internal/value"
@@ -11,16 +17,94 @@ import (
 // Options configures an Engine.
 type Options struct {
 	Filters, Tests map[string]Func
-	Warn           func(diag.Warning)
+	// Plugin is asked for a filter or a test that is otherwise unknown, and returns nil if it has none. It may be nil.
+	Plugin func(kind UseKind, name string) Func
+	Warn   func(diag.Warning)
 	// Extensions is Ansible's jinja2_extensions setting.
 	Extensions []string
+	// Watched names the list variables whose positions are reported to a PositionWatcher.
+	Watched []string
 }
 
 // Engine holds the filters, tests and parsed templates. It is safe for concurrent use.
-type Engine struct{}
+type Engine struct {
+	options Options
+	plugins map[UseKind]map[string]*function
+	globals map[string]any
+	// statements are the tags that extensions add.
+	statements []string
+
+	mu    sync.RWMutex
+	trees map[source]*tree
+}
 
 // New returns an engine.
-func New(Options) *Engine { return &Engine{} }
+func New(options Options) *Engine {
+	e := &Engine{
+		options: options,
+		plugins: map[UseKind]map[string]*function{UseFilter: ownFilters(), UseTest: ownTests()},
+		globals: globals(),
+		trees:   map[source]*tree{},
+	}
+	for kind, added := range map[UseKind]map[string]Func{UseFilter: options.Filters, UseTest: options.Tests} {
+		for name, fn := range added {
+			e.plugins[kind][name] = adapt(kind, name, fn)
+		}
+	}
+	for _, extension := range options.Extensions {
+		e.enable(strings.TrimSpace(extension))
+	}
+	return e
+}
+
+func (e *Engine) enable(extension string) {
+	switch strings.TrimPrefix(extension, "jinja2.ext.") {
+	case "":
+	case "do", "ExprStmtExtension":
+		e.statements = append(e.statements, "do")
+	case "loopcontrols", "LoopControlExtension":
+		e.statements = append(e.statements, "break", "continue")
+	default:
+		e.warn(diag.Warning{
+			Name: "jinja2_extensions",
+			Msg:  "the Jinja extension " + extension + " is not supported: a template that uses it will fail",
+		})
+	}
+}
+
+func (e *Engine) warn(w diag.Warning) {
+	if e.options.Warn != nil {
+		e.options.Warn(w)
+	}
+}
+
+func shortName(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
+}
+
+// find returns the filter or test with a short or qualified name, or nil.
+func (e *Engine) find(kind UseKind, name string) *function {
+	if found := e.plugins[kind][name]; found != nil {
+		return found
+	}
+	if found := e.plugins[kind][shortName(name)]; found != nil {
+		return found
+	}
+	if e.options.Plugin != nil {
+		if fn := e.options.Plugin(kind, name); fn != nil {
+			return adapt(kind, name, fn)
+		}
+	}
+	return nil
+}
+
+func (e *Engine) mustFind(kind UseKind, name string) *function {
+	found := e.find(kind, name)
+	if found == nil {
+		panic(unknownPlugin(kind, name, slices.Sorted(maps.Keys(e.plugins[kind]))))
+	}
+	return found
+}
 
 // Scope gives the stored values of variables.
 type Scope = value.Mapping
@@ -30,22 +114,14 @@ type Foreign struct{ Scope Scope }
 
 // Runtime is what templates need from the world outside.
 type Runtime interface {
+	// Lookup runs a lookup plugin, whose terms, options and results are plain values.
 	Lookup(ev *Evaluator, name string, terms []any, options *value.Map) ([]any, error)
+	// Load reads a template that another includes, imports or extends. A missing one gives fs.ErrNotExist.
 	Load(name string) (source, path string, err error)
 }
 
-// Evaluator evaluates in one scope, on one goroutine.
-type Evaluator struct{ marks value.Marks }
-
-var errNotBuilt = errors.New("the template engine is not built yet")
-
-func (e *Engine) Evaluator(Scope, Runtime) *Evaluator            { return &Evaluator{} }
-func (ev *Evaluator) Resolve(any) (any, error)                   { return nil, errNotBuilt }
-func (ev *Evaluator) Expression(any, diag.Pos) (any, error)      { return nil, errNotBuilt }
-func (ev *Evaluator) Condition(any, diag.Pos) (bool, error)      { return false, errNotBuilt }
-func (ev *Evaluator) File(_, _ string, _ Syntax) (string, error) { return "", errNotBuilt }
-func (ev *Evaluator) With(Scope, Runtime) *Evaluator             { return ev }
-func (ev *Evaluator) Var(string) (any, bool, error)              { return nil, false, errNotBuilt }
-func (ev *Evaluator) Marks() value.Marks                         { return ev.marks }
-func (ev *Evaluator) AddMarks(marks value.Marks)                 { ev.marks |= marks }
-func LegacyLiteral(string) (any, bool)                           { return nil, false }
+// PositionWatcher is a Runtime that learns when a template relies on the order of a list in Options.Watched:
+// by list.index(item), by list[n], or by loop.index in a loop over it.
+type PositionWatcher interface {
+	UsedPosition(variable, item string, pos diag.Pos)
+}

@@ -62,6 +62,9 @@ const (
 	Secret Marks = 1 << iota
 	// Untrusted marks what the user did not write: results, facts, lookups' output, typed answers and !unsafe.
 	Untrusted
+	// Loose marks text that set_fact stored, where Ansible 2.14 stored the boolean, list or dict that it spells.
+	// Nothing inherits it.
+	Loose
 )
 
 // Marked is a stored value with marks, which hold for everything inside it.

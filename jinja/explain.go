@@ -1,0 +1,139 @@
+package jinja
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"goplay/internal/diag"
+	"goplay/internal/value"
+)
+
+// maxShownRunes keeps one long value from hiding the rest of an explanation.
+const maxShownRunes = 60
+
+// Explain returns the clause that makes a condition false, with the value of each variable after its name:
+//
+//	ansible_hostname ("agent2") == hostvars[...]["ansible_hostname"] ("server1")
+//
+// Secrets are masked. It runs no lookups, gives no warnings and adds no marks.
+func (ev *Evaluator) Explain(written any) string {
+	text, isText := value.Text(written)
+	if _, marks := value.Unmark(written); marks&value.Secret != 0 {
+		return "(secret)"
+	} else if !isText {
+		return shown(written)
+	} else if marks&value.Untrusted != 0 {
+		return shown(text)
+	}
+	t := ev.engine.parse(source{text, asCondition, defaultSyntax})
+	if t.err != nil {
+		t = ev.engine.parse(source{strings.TrimSpace(text), inYAML, defaultSyntax})
+	}
+	if t.err != nil {
+		return oneLine(text)
+	}
+	x := explainer{ev, t}
+	if t.lone == nil {
+		return x.withValues(span{0, len(t.source)})
+	}
+	return x.withValues(x.falseClause(t.lone).place())
+}
+
+type explainer struct {
+	ev   *Evaluator
+	tree *tree
+}
+
+// inspect evaluates e in a session of its own, and hands the value to look.
+func (x explainer) inspect(e expression, look func(live any)) (value.Marks, *fault) {
+	s := &session{explaining: true, busy: true}
+	ev := &Evaluator{engine: x.ev.engine, scope: x.ev.scope, runtime: x.ev.runtime, session: s}
+	f := &frame{ev: ev, session: s, origin: &origin{tree: x.tree, ev: ev}}
+	raised := s.try(func() { look(e.eval(f)) })
+	return s.marks, raised
+}
+
+// falseClause returns the first false operand of an `and`. One that cannot be evaluated here leaves the whole.
+func (x explainer) falseClause(e expression) expression {
+	and, ok := e.(*logicalExpr)
+	if !ok || and.isOr {
+		return e
+	}
+	for _, operand := range and.operands {
+		var holds bool
+		if _, raised := x.inspect(operand, func(v any) { holds = truth(v) }); raised != nil {
+			return e
+		} else if !holds {
+			return x.falseClause(operand)
+		}
+	}
+	return e
+}
+
+// withValues returns the source within a span, and after each variable its value.
+func (x explainer) withValues(within span) string {
+	reads := slices.Clone(x.tree.reads)
+	slices.SortFunc(reads, func(a, b expression) int { return cmp.Compare(a.place().start, b.place().start) })
+	var b strings.Builder
+	at := within.start
+	for _, read := range reads {
+		if place := read.place(); place.start >= at && place.end <= within.end {
+			b.WriteString(oneLine(x.tree.source[at:place.start]))
+			b.WriteString(x.path(read) + " (" + x.valueOf(read) + ")")
+			at = place.end
+		}
+	}
+	return strings.TrimSpace(b.String() + oneLine(x.tree.source[at:within.end]))
+}
+
+func oneLine(text string) string {
+	before, after, found := strings.Cut(text, "\n")
+	if !found {
+		return text
+	}
+	return strings.TrimRight(before, " \t") + " " + oneLine(strings.TrimLeft(after, " \t\n"))
+}
+
+// path writes a variable with its attributes and subscripts, leaving out the subscripts that are long.
+func (x explainer) path(e expression) string {
+	switch e := e.(type) {
+	case *attributeExpr:
+		return x.path(e.owner) + "." + e.name
+	case *itemExpr:
+		switch key := e.key.(type) {
+		case *literalExpr:
+			return x.path(e.owner) + "[" + shown(key.value) + "]"
+		case *nameExpr, *signExpr:
+			return x.path(e.owner) + "[" + x.path(key) + "]"
+		}
+		return x.path(e.owner) + "[...]"
+	}
+	return oneLine(x.tree.source[e.place().start:e.place().end])
+}
+
+func (x explainer) valueOf(e expression) string {
+	var plain any
+	marks, raised := x.inspect(e, func(v any) { plain = export(v, asResult) })
+	switch {
+	case raised != nil && raised.kind == diag.Undefined:
+		return "undefined"
+	case marks&value.Secret != 0:
+		return "secret"
+	case raised != nil:
+		return "not shown"
+	}
+	return shown(plain)
+}
+
+// shown writes a value on one line, with control characters escaped.
+func shown(plain any) string {
+	if plain == (value.Omit{}) {
+		return "omit"
+	}
+	text := []rune(value.JSON(plain, value.JSONOptions{}))
+	if len(text) > maxShownRunes {
+		return string(text[:maxShownRunes]) + "..."
+	}
+	return string(text)
+}

@@ -1,0 +1,195 @@
+package jinja
+
+import (
+	"goplay/internal/diag"
+	"goplay/internal/value"
+)
+
+type exportForm uint8
+
+const (
+	// asArgument keeps tuples and omit, as a filter sees them.
+	asArgument exportForm = iota
+	// asResult turns tuples into lists, and drops the entries that are omit.
+	asResult
+)
+
+const (
+	blankProblem = "an inline if has no else, and its condition is false"
+	blankRemedy  = "add else ''"
+	// nodeBytes is roughly what one member of a list or dict costs.
+	nodeBytes = 16
+)
+
+// exporter makes plain values of live ones. What was stored plain and never changed is shared, not copied.
+type exporter struct {
+	form         exportForm
+	depth, bytes int
+	// legacy describes something that only Ansible 2.14 allowed in a result.
+	legacy, remedy string
+}
+
+func export(live any, form exportForm) any {
+	if isScalar(live) {
+		return live
+	}
+	x := exporter{form: form}
+	return x.export(live)
+}
+
+func (x *exporter) export(live any) any {
+	switch v := live.(type) {
+	case *list:
+		return x.list(v)
+	case *dict:
+		return x.dict(v)
+	case string:
+		x.bytes += len(v)
+	case blank:
+		x.legacy, x.remedy = blankProblem, blankRemedy
+		return ""
+	case *fault:
+		panic(v)
+	case *function:
+		panic(uncalled(v))
+	case object:
+		panic(failure("Type '%s' is unsupported for variable storage.", v.typeName()))
+	}
+	return live
+}
+
+// enter counts a container of the given length. The caller lowers depth when it is done.
+func (x *exporter) enter(length int) {
+	if x.depth++; x.depth > maxNesting {
+		panic(runaway("Recursive loop detected in template: a value holds itself, or is nested more than %d deep", maxNesting))
+	}
+	if x.bytes += nodeBytes * (length + 1); x.bytes > maxValueBytes {
+		panic(runaway("a value is larger than %d MiB", maxValueBytes>>20))
+	}
+}
+
+func (x *exporter) keeps(plain any) bool { return x.form == asArgument || plain != (value.Omit{}) }
+
+func (x *exporter) list(l *list) any {
+	items := l.items
+	if l.owner == nil || l.read != nil || !x.allPlain(items) {
+		x.enter(len(items))
+		items = make([]any, 0, len(items))
+		for _, item := range l.all() {
+			if plain := x.export(item); x.keeps(plain) {
+				items = append(items, plain)
+			}
+		}
+		x.depth--
+	}
+	if l.kind == rangeKind {
+		x.legacy, x.remedy = "a range is used as a list", "add | list"
+	}
+	if l.kind == tupleKind && x.form == asArgument {
+		return value.Tuple(items)
+	}
+	return items
+}
+
+func (x *exporter) dict(d *dict) any {
+	if !d.private && d.mapping == nil && d.read == nil && d.entries != nil && x.isPlain(d.entries) {
+		return d.entries
+	}
+	m := &value.Map{}
+	x.enter(d.len())
+	for key, v := range d.all() {
+		if key = hashable(key); d.isForeign {
+			v = x.foreignEntry(d, key, v)
+		} else {
+			v = x.export(v)
+		}
+		if x.keeps(v) {
+			m.SetAt(key, v, d.entries.PosOf(key))
+		}
+	}
+	x.depth--
+	return m
+}
+
+// foreignEntry exports one of another host's variables. Some are bound to be undefined outside their own task,
+// and Ansible 2.14 then left their templates as text.
+func (x *exporter) foreignEntry(d *dict, key, live any) (plain any) {
+	depth := x.depth
+	raised := d.owner.session.try(func() { plain = x.export(live) })
+	if raised == nil {
+		return plain
+	}
+	stored, _ := d.stored(key)
+	plain, ok := unrendered(stored)
+	if raised.kind != diag.Undefined || !ok {
+		panic(raised)
+	}
+	x.depth = depth
+	x.legacy, x.remedy = "the variable "+value.Repr(key)+" uses something undefined, and is left as it was written", ""
+	return plain
+}
+
+// unrendered returns a stored value with its templates as text, unless it holds more than data and templates.
+func unrendered(stored any) (any, bool) {
+	switch v := stored.(type) {
+	case value.Template:
+		return v.Text, true
+	case value.Marked:
+		return unrendered(v.Value)
+	case []any:
+		items := make([]any, len(v))
+		for i, item := range v {
+			var ok bool
+			if items[i], ok = unrendered(item); !ok {
+				return nil, false
+			}
+		}
+		return items, true
+	case *value.Map:
+		m := &value.Map{}
+		for key, item := range v.All() {
+			plain, ok := unrendered(item)
+			if m.Set(key, plain); !ok {
+				return nil, false
+			}
+		}
+		return m, true
+	}
+	return stored, isScalar(stored)
+}
+
+// isPlain reports whether a stored value can be handed out as it is.
+func (x *exporter) isPlain(stored any) bool {
+	switch v := stored.(type) {
+	case string:
+		x.bytes += len(v)
+		return true
+	case []any:
+		return x.allPlain(v)
+	case value.Tuple:
+		return x.form == asArgument && x.allPlain(v)
+	case value.Omit:
+		return x.form == asArgument
+	case *value.Map:
+		x.enter(v.Len())
+		defer func() { x.depth-- }()
+		for _, item := range v.All() {
+			if !x.isPlain(item) {
+				return false
+			}
+		}
+		return true
+	}
+	return isScalar(stored)
+}
+
+func (x *exporter) allPlain(stored []any) bool {
+	x.enter(len(stored))
+	defer func() { x.depth-- }()
+	for _, item := range stored {
+		if !x.isPlain(item) {
+			return false
+		}
+	}
+	return true
+}

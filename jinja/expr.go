@@ -1,0 +1,310 @@
+package jinja
+
+import (
+	"strings"
+
+	"goplay/internal/diag"
+	"goplay/internal/value"
+)
+
+// expression is a node that gives a live value. See load for what those are.
+type expression interface {
+	place() span
+	eval(f *frame) any
+}
+
+type literalExpr struct {
+	span
+	value any
+}
+
+func (e *literalExpr) eval(*frame) any { return e.value }
+
+// embeddedExpr is a string literal with a template in it, in one of the places where Ansible renders those.
+type embeddedExpr struct {
+	span
+	text string
+}
+
+func (e *embeddedExpr) eval(f *frame) any {
+	if f.ev.engine.parse(source{e.text, inYAML, defaultSyntax}).err != nil {
+		return e.text
+	}
+	f.reach(e.start)
+	f.ev.warnLegacy("a quoted string inside an expression holds {{ }}", "join the parts with ~ instead: 'a' ~ name")
+	return f.ev.load(value.Template{Text: e.text, Pos: f.session.at.pos()}, nil)
+}
+
+type nameExpr struct {
+	span
+	name string
+}
+
+func (e *nameExpr) eval(f *frame) any {
+	f.reach(e.start)
+	return f.lookup(e.name)
+}
+
+type listExpr struct {
+	span
+	kind  sequenceKind
+	items []expression
+}
+
+func (e *listExpr) eval(f *frame) any { return &list{kind: e.kind, items: evalAll(f, e.items)} }
+
+func evalAll(f *frame, expressions []expression) []any {
+	values := make([]any, len(expressions))
+	for i, e := range expressions {
+		values[i] = e.eval(f)
+	}
+	return values
+}
+
+type dictExpr struct {
+	span
+	keys, values []expression
+}
+
+func (e *dictExpr) eval(f *frame) any {
+	d := newDict()
+	for i, key := range e.keys {
+		k, v := key.eval(f), e.values[i].eval(f)
+		f.reach(key.place().start)
+		d.set(k, v)
+	}
+	return d
+}
+
+type attributeExpr struct {
+	span
+	owner     expression
+	name      string
+	nameStart int
+}
+
+func (e *attributeExpr) eval(f *frame) any {
+	owner := e.owner.eval(f)
+	f.reach(e.nameStart)
+	return f.naming(e.owner, f.session.attribute(owner, e.name))
+}
+
+// naming lets a fault that was just made for an absent key say what lacks the key.
+func (f *frame) naming(owner expression, v any) any {
+	if made, ok := v.(*fault); ok && made.absent != nil && made.at == f.session.at && made.absent.ownerText == "" {
+		made.absent.ownerText = f.sourceOf(owner)
+	}
+	return v
+}
+
+// sourceOf returns the text of a variable with its attributes, and "" for any other expression.
+func (f *frame) sourceOf(e expression) string {
+	text := f.origin.tree.source[e.place().start:e.place().end]
+	if strings.ContainsAny(text, "(|\n") {
+		return ""
+	}
+	return text
+}
+
+type itemExpr struct {
+	span
+	owner, key expression
+}
+
+func (e *itemExpr) eval(f *frame) any {
+	owner, key := e.owner.eval(f), e.key.eval(f)
+	f.reach(e.key.place().start)
+	v := f.session.item(owner, key)
+	if l, ok := owner.(*list); ok {
+		f.usedPosition(l, v)
+	}
+	return f.naming(e.owner, v)
+}
+
+type sliceExpr struct {
+	span
+	owner expression
+	// bounds are start, stop and step. Each may be nil.
+	bounds [3]expression
+}
+
+func (e *sliceExpr) eval(f *frame) any {
+	owner := e.owner.eval(f)
+	var bounds [3]any
+	for i, bound := range e.bounds {
+		if bound != nil {
+			bounds[i] = bound.eval(f)
+		}
+	}
+	f.reach(e.start)
+	return slice(owner, bounds)
+}
+
+type choiceExpr struct {
+	span
+	condition, then, otherwise expression
+}
+
+// blank is the value of an inline if whose condition is false and that has no else.
+// It counts as undefined, yet prints as nothing.
+type blank struct{}
+
+func (e *choiceExpr) eval(f *frame) any {
+	switch {
+	case truth(e.condition.eval(f)):
+		return e.then.eval(f)
+	case e.otherwise == nil:
+		return blank{}
+	}
+	return e.otherwise.eval(f)
+}
+
+type logicalExpr struct {
+	span
+	isOr     bool
+	operands []expression
+}
+
+func (e *logicalExpr) eval(f *frame) any {
+	last := len(e.operands) - 1
+	for _, operand := range e.operands[:last] {
+		if v := operand.eval(f); truth(v) == e.isOr {
+			return v
+		}
+	}
+	return e.operands[last].eval(f)
+}
+
+type notExpr struct {
+	span
+	operand expression
+}
+
+func (e *notExpr) eval(f *frame) any { return !truth(e.operand.eval(f)) }
+
+type signExpr struct {
+	span
+	sign    string
+	operand expression
+}
+
+func (e *signExpr) eval(f *frame) any {
+	v := e.operand.eval(f)
+	f.reach(e.start)
+	return signed(e.sign, v)
+}
+
+type binaryExpr struct {
+	span
+	operator      string
+	operatorStart int
+	left, right   expression
+}
+
+func (e *binaryExpr) eval(f *frame) any {
+	left, right := e.left.eval(f), e.right.eval(f)
+	f.reach(e.operatorStart)
+	return operate(e.operator, left, right)
+}
+
+// compareExpr is a chain such as a < b <= c.
+type compareExpr struct {
+	span
+	operators []string
+	operands  []expression
+}
+
+func (e *compareExpr) eval(f *frame) any {
+	left := e.operands[0].eval(f)
+	for i, operator := range e.operators {
+		right := e.operands[i+1].eval(f)
+		if f.reach(e.operands[i].place().start); !compare(operator, left, right) {
+			return false
+		}
+		left = right
+	}
+	return true
+}
+
+// arguments are those of a call, a filter or a test.
+type arguments struct {
+	positional          []expression
+	names               []string
+	named               []expression
+	spread, spreadNamed expression
+}
+
+func (a *arguments) eval(f *frame) *call {
+	c := &call{frame: f}
+	if a.positional != nil {
+		c.args = evalAll(f, a.positional)
+	}
+	if a.spread != nil {
+		c.args = append(c.args, iterate(a.spread.eval(f))...)
+	}
+	for i, name := range a.names {
+		c.named = append(c.named, binding{name, a.named[i].eval(f)})
+	}
+	if a.spreadNamed == nil {
+		return c
+	}
+	spread := use(a.spreadNamed.eval(f))
+	d, ok := spread.(*dict)
+	if !ok {
+		panic(failure("argument after ** must be a mapping, not %s", typeName(spread)))
+	}
+	for key, v := range d.all() {
+		c.named = append(c.named, binding{asText(key, "a keyword"), v})
+	}
+	return c
+}
+
+type callExpr struct {
+	span
+	callee expression
+	args   arguments
+}
+
+func (e *callExpr) eval(f *frame) any {
+	callee := e.callee.eval(f)
+	c := e.args.eval(f)
+	f.reach(e.start)
+	return c.invoke(callee)
+}
+
+// pluginExpr applies a filter or a test.
+type pluginExpr struct {
+	span
+	kind      UseKind
+	name      string
+	nameStart int
+	input     expression
+	args      arguments
+}
+
+func (e *pluginExpr) eval(f *frame) any {
+	f.reach(e.nameStart)
+	plugin := f.ev.engine.mustFind(e.kind, e.name)
+	input := e.input.eval(f)
+	c := e.args.eval(f)
+	f.reach(e.nameStart)
+	return c.apply(plugin, input)
+}
+
+// capturedExpr is the output of a set block's or a filter block's body.
+type capturedExpr struct {
+	span
+	body []statement
+}
+
+func (e *capturedExpr) eval(f *frame) any {
+	return f.session.passOn(func() any { return f.child().capture(e.body) })
+}
+
+func unknownPlugin(kind UseKind, name string, known []string) *fault {
+	return &fault{
+		kind:    diag.Unsupported,
+		message: "No " + string(kind) + " named " + value.Repr(name) + ".",
+		hint:    diag.DidYouMean(name[strings.LastIndexByte(name, '.')+1:], known),
+	}
+}

@@ -1,0 +1,222 @@
+package jinja
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"goplay/internal/diag"
+	"goplay/internal/value"
+)
+
+// fault is a failure inside the engine. It is raised by panic, which never crosses the exported API.
+//
+// A fault is also a value: that of an undefined name, or of a variable whose own template failed.
+// It does no harm until it is used, which raises it.
+type fault struct {
+	kind          diag.Kind
+	message, hint string
+	cause         error
+	at            site
+	// held says that the fault has been a value. A filter that trips over one returns it.
+	held bool
+	// An absent name or key is described only when it is reported, as most are merely tested or defaulted.
+	absent *absence
+}
+
+// absence is a key that owner lacks. The owner of a variable is the *frame that it was sought in.
+type absence struct {
+	owner, key any
+	ownerText  string
+}
+
+func failure(format string, args ...any) *fault {
+	return &fault{message: fmt.Sprintf(format, args...)}
+}
+
+// faultOf adopts an error from outside the engine.
+func faultOf(err error) *fault {
+	return &fault{kind: diag.KindOf(err), cause: err}
+}
+
+func (s *session) undefined(format string, args ...any) *fault {
+	return &fault{kind: diag.Undefined, message: fmt.Sprintf(format, args...), at: s.at, held: true}
+}
+
+func (s *session) absent(owner, key any) *fault {
+	return &fault{kind: diag.Undefined, absent: &absence{owner: owner, key: key}, at: s.at, held: true}
+}
+
+// use raises v if it is a fault, and otherwise returns it.
+func use(v any) any {
+	if f, ok := v.(*fault); ok {
+		panic(f)
+	}
+	return v
+}
+
+// isUndefined raises a fault of any other kind, which default and `is defined` must not hide.
+func isUndefined(v any) bool {
+	switch v := v.(type) {
+	case *fault:
+		if v.kind != diag.Undefined {
+			panic(v)
+		}
+		return true
+	case blank:
+		return true
+	}
+	return false
+}
+
+// try runs do, and returns the fault that it raises.
+func (s *session) try(do func()) (raised *fault) {
+	at, depth := s.at, s.depth
+	defer func() {
+		recovered := recover()
+		if recovered == nil {
+			return
+		}
+		var ok bool
+		if raised, ok = recovered.(*fault); !ok {
+			panic(recovered)
+		}
+		if raised.at.origin == nil {
+			raised.at = s.at
+		}
+		s.at, s.depth = at, depth
+	}()
+	do()
+	return nil
+}
+
+// hold returns what compute returns, or else its fault as a value.
+func (s *session) hold(compute func() any) (result any) {
+	raised := s.try(func() { result = compute() })
+	if raised == nil {
+		return result
+	}
+	if errors.Is(raised.cause, errRunaway) {
+		panic(raised)
+	}
+	raised.held = true
+	return raised
+}
+
+// passOn is hold for those faults alone that were values before.
+func (s *session) passOn(compute func() any) (result any) {
+	raised := s.try(func() { result = compute() })
+	if raised == nil {
+		return result
+	}
+	if !raised.held {
+		panic(raised)
+	}
+	return raised
+}
+
+// origin is one use of a parsed template: where it was written, and what led to it.
+type origin struct {
+	tree   *tree
+	pos    diag.Pos
+	isFile bool
+	// variable is the name or key whose value the template is, if any.
+	variable any
+	ev       *Evaluator
+	caller   site
+}
+
+// site is a byte offset in a template.
+type site struct {
+	origin *origin
+	offset int
+}
+
+// pos is exact in a file. For a YAML string, whose quoting and folding are unknown here, it is the string's start.
+func (s site) pos() diag.Pos {
+	if s.origin == nil {
+		return diag.Pos{}
+	}
+	if !s.origin.isFile {
+		return s.origin.pos
+	}
+	before := s.origin.tree.source[:s.offset]
+	return diag.Pos{
+		File: s.origin.pos.File,
+		Line: 1 + s.origin.tree.headerLines + strings.Count(before, "\n"),
+		Col:  1 + utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]),
+	}
+}
+
+// report turns the fault into the error that callers see.
+func (f *fault) report(marks value.Marks) *diag.Error {
+	err := &diag.Error{Kind: f.kind, Msg: f.message, Hint: f.hint, Pos: f.at.pos(), Cause: f.cause}
+	switch {
+	case f.absent != nil:
+		err.Msg, err.Hint = f.absent.describe(marks&value.Secret != 0)
+	case f.message == "" && f.cause != nil:
+		err = diag.At(err.Pos, f.cause)
+		if err.Pos != f.at.pos() && f.at.origin != nil {
+			err.Notes = append(err.Notes, diag.Note{Pos: f.at.pos(), Text: "reached from here"})
+		}
+	}
+	err.Notes = append(err.Notes, f.at.origin.chain()...)
+	if err.Pos.IsZero() && len(err.Notes) > 0 {
+		err.Pos = err.Notes[0].Pos
+	}
+	return err
+}
+
+// chain lists the variables and includes that led to o, nearest first and each once.
+func (o *origin) chain() []diag.Note {
+	var notes []diag.Note
+	for ; o != nil && o.caller.origin != nil; o = o.caller.origin {
+		note := diag.Note{Pos: o.caller.pos()}
+		switch {
+		case o.isFile:
+			note.Text = o.pos.File + " is used here"
+		case o.variable != nil:
+			note.Text = value.Repr(o.variable) + " is used here"
+		default:
+			note.Text = "reached from here"
+		}
+		if !note.Pos.IsZero() && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
+// describe suggests no key once a secret was read, since a vaulted dict's keys are secret too.
+func (a *absence) describe(secret bool) (message, hint string) {
+	name, isName := a.key.(string)
+	if f, ok := a.owner.(*frame); ok {
+		return fmt.Sprintf("'%s' is undefined", name), diag.DidYouMean(name, f.visibleNames())
+	}
+	message = fmt.Sprintf("object of type '%s' has no attribute %s", typeName(a.owner), value.Repr(a.key))
+	if d, ok := a.owner.(*dict); ok && isName && !secret {
+		var keys []string
+		for _, key := range d.keys() {
+			keys = append(keys, value.Str(key))
+		}
+		hint = diag.DidYouMean(name, keys)
+	}
+	if hint == "" && a.ownerText != "" {
+		hint = a.ownerText + " " + lack(a.owner)
+	}
+	return message, hint
+}
+
+func lack(owner any) string {
+	switch owner := owner.(type) {
+	case nil:
+		return "is null"
+	case *list:
+		return fmt.Sprintf("is a list of length %d", len(owner.items))
+	case *dict:
+		return "has no such key"
+	}
+	return "is of type " + typeName(owner)
+}

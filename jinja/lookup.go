@@ -1,0 +1,107 @@
+package jinja
+
+import (
+	"errors"
+	"slices"
+
+	"goplay/internal/diag"
+	"goplay/internal/value"
+)
+
+// lookup is lookup(), and under its other names query(), which always gives a list.
+func lookup(c *call) any {
+	if len(c.args) == 0 {
+		panic(failure("%s() needs the name of a lookup plugin", c.name))
+	}
+	name := asText(c.args[0], "the name of a lookup plugin")
+	wanted, _ := c.take("wantlist")
+	wantList := c.name != "lookup" || truth(wanted)
+	onError, _ := c.take("errors")
+	c.take("allow_unsafe") // No text from a lookup is ever rendered.
+
+	results, err := c.runLookup(name)
+	kind := diag.KindOf(err)
+	switch {
+	case err == nil && wantList:
+		return c.ev.load(results, nil)
+	case err == nil:
+		return c.joined(name, results)
+	case kind == diag.Undefined:
+		return &fault{kind: kind, cause: err, at: c.session.at, held: true}
+	case kind == diag.Unsupported || errors.Is(err, errRunaway) || onError != "warn" && onError != "ignore":
+		panic(faultOf(err))
+	case onError == "warn":
+		c.warnOfLookup(name, err)
+	}
+	if wantList {
+		return newList(nil)
+	} else if c.session.differsInLegacy("a lookup whose error was ignored is used as empty text") {
+		return ""
+	}
+	return nil
+}
+
+func (c *call) warnOfLookup(name string, err error) {
+	w := diag.Warning{Msg: "the lookup " + value.Repr(name) + " failed"}
+	if c.session.marks&value.Secret == 0 {
+		w.Msg += ": " + diag.At(diag.Pos{}, err).Msg
+	}
+	c.ev.warn(w)
+}
+
+func (c *call) runLookup(name string) ([]any, error) {
+	if c.ev.runtime == nil || c.session.explaining {
+		return nil, diag.Errorf(diag.Unsupported, diag.Pos{}, "the lookup %q cannot be run here", name)
+	}
+	var terms any = newList(c.args[1:])
+	if shortName(name) == "first_found" {
+		terms = withoutUndefined(terms, 0)
+		for i, b := range c.named {
+			c.named[i].value = withoutUndefined(b.value, 0)
+		}
+	}
+	plainTerms, options := export(terms, asResult).([]any), c.plainNamed(asResult)
+	c.session.marks |= value.Untrusted
+	return c.ev.runtime.Lookup(c.ev, name, plainTerms, options)
+}
+
+// withoutUndefined drops the undefined items of first_found's lists: a file named after an absent fact is not found.
+func withoutUndefined(v any, depth int) any {
+	if depth > maxNesting {
+		return v
+	}
+	switch v := v.(type) {
+	case *list:
+		kept := slices.DeleteFunc(slices.Clone(v.all()), isUndefined)
+		for i, item := range kept {
+			kept[i] = withoutUndefined(item, depth+1)
+		}
+		return newList(kept)
+	case *dict:
+		kept := newDict()
+		for key, item := range v.all() {
+			kept.set(key, withoutUndefined(item, depth+1))
+		}
+		return kept
+	}
+	return v
+}
+
+// ResolveDefined is Resolve, but drops the undefined items of lists, as with_first_found does with its terms.
+func (ev *Evaluator) ResolveDefined(stored any, pos diag.Pos) (any, error) {
+	return ev.evaluate(pos, func() any { return ev.result(withoutUndefined(ev.load(stored, nil), 0), pos) })
+}
+
+// joined makes one value of a lookup's results: the only one, or texts with commas between them.
+func (c *call) joined(name string, results []any) any {
+	isOther := func(v any) bool { return value.TypeName(v) != "str" }
+	switch {
+	case len(results) == 1 && !isOther(results[0]) && shortName(name) == "template":
+		return c.ev.legacyText(value.Str(results[0]))
+	case len(results) == 1:
+		return c.ev.load(results[0], nil)
+	case len(results) == 0 || slices.ContainsFunc(results, isOther):
+		return c.ev.load(results, nil)
+	}
+	return joinWith(",", iterate(c.ev.load(results, nil)), str)
+}

@@ -1,0 +1,72 @@
+package jinja
+
+import (
+	"goplay/internal/diag"
+	"goplay/internal/value"
+)
+
+// UseKind is a kind of thing that a template refers to by name.
+type UseKind string
+
+// The kinds of Use.
+const (
+	UseFilter   UseKind = "filter"
+	UseTest     UseKind = "test"
+	UseLookup   UseKind = "lookup"
+	UseTemplate UseKind = "template"
+)
+
+// Use is a filter, test, lookup or included template that a source names. Names that are computed are not found.
+type Use struct {
+	Kind UseKind
+	Name string
+	Pos  diag.Pos
+	// Conditional says that evaluating the source may not reach it.
+	Conditional bool
+}
+
+// mention is a Use in a tree, which does not know where it was written.
+type mention struct {
+	Use
+	offset int
+}
+
+// Has reports whether the engine can run the filter or test of that name.
+func (e *Engine) Has(kind UseKind, name string) bool { return e.find(kind, name) != nil }
+
+// Uses lists what a template in YAML names, without evaluating it. The error is its syntax error.
+func (e *Engine) Uses(t value.Template) ([]Use, error) {
+	return e.uses(source{t.Text, inYAML, defaultSyntax}, t.Pos)
+}
+
+// FileUses is Uses for a template file.
+func (e *Engine) FileUses(text, path string, syntax Syntax) ([]Use, error) {
+	return e.uses(source{text, inFile, syntax}, diag.Pos{File: path})
+}
+
+// ConditionUses is Uses for what Condition takes.
+func (e *Engine) ConditionUses(written any, pos diag.Pos) ([]Use, error) {
+	text, isText := value.Text(written)
+	if !isText || isBlankCondition(text) {
+		return nil, nil
+	}
+	uses, err := e.uses(source{text, asCondition, defaultSyntax}, pos)
+	if err != nil && value.HasJinja(text) {
+		return e.Uses(value.Template{Text: text, Pos: pos})
+	}
+	return uses, err
+}
+
+func (e *Engine) uses(from source, pos diag.Pos) ([]Use, error) {
+	ev := e.Evaluator(nil, nil)
+	var uses []Use
+	_, err := ev.evaluate(pos, func() any {
+		o := ev.originOf(from, pos, nil)
+		for _, m := range o.tree.uses {
+			m.Pos = site{o, m.offset}.pos()
+			uses = append(uses, m.Use)
+		}
+		return nil
+	})
+	return uses, err
+}
