@@ -110,7 +110,11 @@ func install(t *testing.T, box *testenv.Box) string {
 			t.Fatalf("%s must be in an environment of its own to be copied into a machine", path)
 		}
 	}
-	if out, err := exec.Command("cp", "-a", "--parents", tree, box.Root).CombinedOutput(); err != nil {
+	parent := filepath.Join(box.Root, filepath.Dir(tree))
+	if err := os.MkdirAll(parent, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if out, err := exec.Command("cp", "-a", tree, parent).CombinedOutput(); err != nil {
 		t.Fatalf("cp: %v\n%s", err, out)
 	}
 	return path

@@ -56,7 +56,7 @@ var flagGroups = []flagGroup{
 }
 
 func selectionFlags(f *pflag.FlagSet, o *options, _ *config.Config) {
-	f.StringArrayVarP(&o.inventories, "inventory", "i", nil, "inventory file, folder or comma-separated hosts (repeat for more `SOURCE`s)")
+	f.StringArrayVarP(&o.inventories, "inventory", "i", nil, "a `SOURCE` of hosts: a file, a folder, or names with commas")
 	f.StringVarP(&o.limit, "limit", "l", "", "run only on hosts that match `PATTERN`, or are listed in @FILE")
 	f.StringArrayVarP(&o.tags, "tags", "t", nil, "run only tasks with one of these `TAGS`")
 	f.StringArrayVar(&o.skipTags, "skip-tags", nil, "leave out tasks with one of these `TAGS`")
