@@ -140,6 +140,9 @@ func (o *options) apply(flags *pflag.FlagSet, c *config.Config) error {
 		}
 	}
 	c.Tags, c.SkipTags = addTags(c.Tags, o.tags), addTags(c.SkipTags, o.skipTags)
+	if o.listTags && len(c.Tags)+len(c.SkipTags) == 0 {
+		c.Tags = []string{"all", "never"}
+	}
 	c.Timeout = time.Duration(o.timeout) * time.Second
 	c.Verbosity += o.verbosity
 	return nil

@@ -25,7 +25,7 @@ func visibleFields(r *event.Result, verbosity int) *value.Map {
 	if verbosity < 3 {
 		deleteFields(fields, "invocation", "diff")
 	}
-	if r.Looped && r.Status == event.Skipped {
+	if r.Item == nil && r.Status == event.Skipped {
 		fields.Delete("results")
 	}
 	if r.Task.Module == "ansible.builtin.debug" {

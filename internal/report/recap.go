@@ -35,9 +35,13 @@ func recapLine(n event.Counts, colors palette) string {
 		}
 		return c.paint(fmt.Sprintf("%s=%-4d", name, count))
 	}
-	host := printable(n.Host)
+	// Ansible pads the name together with its escape sequences, which it takes to be 11 bytes.
+	width := 26
+	if hostColor != "" {
+		width += 11
+	}
 	return strings.Join([]string{
-		hostColor.paint(host) + strings.Repeat(" ", max(26-len([]rune(host)), 0)), ":",
+		fmt.Sprintf("%-*s", width, hostColor.paint(printable(n.Host))), ":",
 		count("ok", n.OK, colors.ok), count("changed", n.Changed, colors.changed),
 		count("unreachable", n.Unreachable, colors.unreachable), count("failed", n.Failed, colors.failed),
 		count("skipped", n.Skipped, colors.skip), count("rescued", n.Rescued, colors.ok), count("ignored", n.Ignored, colors.warn),
