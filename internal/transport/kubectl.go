@@ -36,6 +36,7 @@ func (c kubectlCarrier) start(_ context.Context, terminal bool) (*stream, error)
 		return nil, err
 	}
 	cmd := exec.Command("kubectl", args...)
+	cmd.Env = append(os.Environ(), strings.FieldsFunc(c.Kubectl.LocalEnv, func(r rune) bool { return r == 0 })...)
 	files, cleanUp := c.Kubectl.Kubeconfig, func() {}
 	if c.hasSecret() {
 		file, err := c.writeCredentials()
@@ -43,11 +44,11 @@ func (c kubectlCarrier) start(_ context.Context, terminal bool) (*stream, error)
 			return nil, err
 		}
 		home, _ := os.UserHomeDir()
-		files = file + string(os.PathListSeparator) + cmp.Or(files, os.Getenv("KUBECONFIG"), home+"/.kube/config")
+		files = file + string(os.PathListSeparator) + cmp.Or(files, parseEnvironment(cmd.Env)["KUBECONFIG"], home+"/.kube/config")
 		cleanUp = func() { _ = os.Remove(file) }
 	}
 	if files != "" {
-		cmd.Env = append(os.Environ(), "KUBECONFIG="+files)
+		cmd.Env = append(cmd.Env, "KUBECONFIG="+files)
 	}
 	s, err := startProcess(cmd, &syscall.SysProcAttr{Setsid: true}, cleanUp)
 	if err != nil {

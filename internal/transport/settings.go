@@ -42,6 +42,8 @@ type Kubectl struct {
 	// SkipTLSVerify is set when ansible_kubectl_verify_ssl is false.
 	SkipTLSVerify bool
 	ExtraArgs     string
+	// LocalEnv adds to kubectl's own environment. Each NAME=value in it ends with a zero byte.
+	LocalEnv string
 }
 
 // Become says whom to run as. The zero value is the login user.

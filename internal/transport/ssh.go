@@ -105,6 +105,9 @@ func (c *sshCarrier) exec(command string, terminal bool) (*stream, error) {
 	if refused := (*ssh.OpenChannelError)(nil); errors.As(err, &refused) {
 		return nil, errNoMoreShells
 	} else if err != nil {
+		// The next attempt must find the connection dead.
+		c.close()
+		<-c.closed
 		return nil, errLost
 	}
 	// Closing writes to the connection, which may be stuck.
