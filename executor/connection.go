@@ -30,6 +30,9 @@ func (k *keywords) connectionSettings() transport.Settings {
 		// All local hosts are one machine, and share what the pool keeps for it.
 		s.Name, s.Dir = "localhost", scope.dir
 		return s
+	case "kubectl", "kubernetes.core.kubectl", "community.kubernetes.kubectl":
+		s.Kind, s.Address, s.Kubectl = "kubectl", k.textVar(s.Name, "ansible_host"), k.kubectlSettings()
+		return s
 	case "smart", "paramiko", "paramiko_ssh":
 		s.Kind = "ssh"
 	}
@@ -42,8 +45,8 @@ func (k *keywords) connectionSettings() transport.Settings {
 	}
 	s.Key = k.textVar(defaults.PrivateKey, "ansible_ssh_private_key", "ansible_private_key")
 	s.KeyPassphrase = k.textVar(defaults.PrivateKeyPassphrase, "ansible_ssh_private_key_passphrase", "ansible_private_key_passphrase")
+	s.LeadingSSHArgs = k.textVar(defaults.SSHArgs, "ansible_ssh_args")
 	s.SSHArgs = strings.TrimSpace(strings.Join([]string{
-		k.textVar(defaults.SSHArgs, "ansible_ssh_args"),
 		k.textVar(defaults.SSHCommonArgs, "ansible_ssh_common_args"),
 		k.textVar(defaults.SSHExtraArgs, "ansible_ssh_extra_args"),
 	}, " "))

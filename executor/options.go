@@ -75,7 +75,7 @@ type Runner struct {
 // New returns a runner. Close it when done.
 func New(options Options) *Runner {
 	r := &Runner{options: options, config: options.Config, pool: transport.NewPool(options.Console), stepping: options.Step}
-	r.parser = r.newParser()
+	r.parser, r.pool.Warn = r.newParser(), r.warn
 	return r
 }
 
