@@ -43,7 +43,10 @@ func distributionFacts(s *snapshot, facts *value.Map) {
 		"distribution_major_version", d.major, "os_family", family)
 	addText(facts, "distribution_minor_version", d.minor)
 	if d.file != "" {
-		add(facts, "distribution_file_path", d.file, "distribution_file_variety", d.variety, "distribution_file_parsed", true)
+		add(facts, "distribution_file_path", d.file, "distribution_file_variety", d.variety)
+	}
+	if d.file != "" && d.file != "/etc/arch-release" { // That one counts by being there.
+		facts.Set("distribution_file_parsed", true)
 	}
 	if d.variety == "RedHat" && d.name == "RedHat" {
 		facts.Set("distribution_file_search_string", "Red Hat")
@@ -103,7 +106,7 @@ func (s *snapshot) codename(release map[string]string) string {
 func (s *snapshot) refineByOwnFile(d *distribution) bool {
 	switch centOS, redHat := s.file("/etc/centos-release"), s.file("/etc/redhat-release"); {
 	case s.file("/etc/oracle-release") != "":
-		d.name, d.file, d.variety = "OracleLinux", "/etc/oracle-release", "OracleLinux"
+		d.name, d.release, d.file, d.variety = "OracleLinux", "NA", "/etc/oracle-release", "OracleLinux"
 	case strings.Contains(centOS, "CentOS Stream"):
 		d.name, d.release, d.file, d.variety = "CentOS", "Stream", "/etc/centos-release", "CentOS"
 	case redHat != "":
@@ -119,8 +122,6 @@ func (s *snapshot) refineByOwnFile(d *distribution) bool {
 		d.setVersion(s.file(d.file))
 	case s.paths["/etc/arch-release"]:
 		d.name, d.file, d.variety = "Archlinux", "/etc/arch-release", "Archlinux"
-	case s.file("/etc/gentoo-release") != "":
-		d.name, d.file, d.variety = field(s.file("/etc/gentoo-release"), 0), "/etc/gentoo-release", "Gentoo"
 	default:
 		return false
 	}
@@ -129,7 +130,7 @@ func (s *snapshot) refineByOwnFile(d *distribution) bool {
 
 // debianRelatives maps an ID to Ansible's name for it.
 var debianRelatives = map[string]string{
-	"ubuntu": "Ubuntu", "pop": "Ubuntu", "linuxmint": "Linux Mint", "kali": "Kali", "parrot": "Parrot", "devuan": "Devuan",
+	"linuxmint": "Linux Mint", "kali": "Kali", "parrot": "Parrot", "devuan": "Devuan",
 	"steamos": "SteamOS", "cumulus-linux": "Cumulus Linux", "uos": "Uos", "deepin": "Deepin",
 }
 
@@ -147,10 +148,12 @@ func (s *snapshot) refineByOSRelease(d *distribution, release map[string]string)
 		if m := codenameAtEnd.FindStringSubmatch(release["PRETTY_NAME"]); m != nil {
 			d.release = m[1]
 		}
-		point := dottedVersion.FindString(s.file("/etc/debian_version"))
+		point := s.file("/etc/debian_version")
 		if d.minor = part(point, 1); point != "" && release["ID"] == "debian" {
 			d.setVersion(point)
 		}
+	case release["ID"] == "flatcar":
+		d.name, d.variety = "Flatcar", "Flatcar"
 	case strings.Contains(text, "Ubuntu"):
 		d.name, d.variety = "Ubuntu", "Debian"
 	case debianRelatives[release["ID"]] != "":
@@ -166,10 +169,9 @@ func (s *snapshot) refineByOSRelease(d *distribution, release map[string]string)
 }
 
 func (s *snapshot) refineSUSE(d *distribution, release map[string]string) {
-	d.name, d.variety, d.minor = release["NAME"], "SUSE", part(d.version, 1)
-	if d.minor != "" {
-		d.release = d.minor
-	} else if strings.Contains(release["PRETTY_NAME"], "Enterprise") {
+	// The release is the service pack.
+	d.name, d.variety, d.release = release["NAME"], "SUSE", part(d.version, 1)
+	if d.release == "" && strings.Contains(release["PRETTY_NAME"], "Enterprise") {
 		d.release = "0"
 	}
 	if strings.HasSuffix(s.links["/etc/products.d/baseproduct"], "SLES_SAP.prod") {

@@ -58,10 +58,12 @@ func chooseGroups(subset []string) ([]group, error) {
 		return nil, err
 	}
 	said := func(word string) bool { return slices.Contains(subset, word) }
+	all := (said("all") || len(subset) == 0) && !said("!all")
 	var chosen []group
 	var needed []string
 	for _, g := range slices.Backward(groups) {
-		implied := g.minimal && !said("!min") || !g.minimal && (said("all") || len(subset) == 0) && !said("!all")
+		// In Ansible, "all" chooses a group by its other names too, which "!min" does not take back.
+		implied := g.minimal && !said("!min") || all && (!g.minimal || g.otherNames != "")
 		if implied && !said("!"+g.name) || slices.ContainsFunc(g.names(), said) || slices.Contains(needed, g.name) {
 			chosen, needed = append(chosen, g), append(needed, strings.Fields(g.needs)...)
 		}

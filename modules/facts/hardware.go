@@ -18,8 +18,9 @@ func hardwareFacts(s *snapshot, facts *value.Map) {
 	s.processorFacts(facts)
 	s.memoryFacts(facts)
 	s.firmwareFacts(facts)
-	s.deviceFacts(facts)
-	add(facts, "uptime_seconds", number(part(s.file("/proc/uptime"), 0)), "lvm", s.lvm(), "mounts", s.mounts())
+	disks := s.disks()
+	disks.deviceFacts(facts)
+	add(facts, "uptime_seconds", number(part(s.file("/proc/uptime"), 0)), "lvm", s.lvm(), "mounts", disks.mounts())
 }
 
 // describingKeys are the lines of /proc/cpuinfo whose values make up the fact processor.
@@ -27,7 +28,7 @@ var describingKeys = []string{"processor", "Processor", "vendor_id", "Vendor", "
 
 func (s *snapshot) processorFacts(facts *value.Map) {
 	described := []any{}
-	// sockets holds each socket's cores, and siblings each core's threads per socket.
+	// sockets holds the number of cores in each socket. siblings is the number of threads in one.
 	sockets, siblings := map[string]int{}, 0
 	var socket, flags string
 	logical := 0

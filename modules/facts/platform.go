@@ -30,6 +30,9 @@ func platformFacts(s *snapshot, facts *value.Map) {
 	if architecture == "x86_64" || architecture == "i386" {
 		facts.Set("userspace_architecture", map[string]string{"64": "x86_64", "32": "i386"}[bits])
 	}
+	if m := pythonVersion.FindStringSubmatch(s.sections["python"]); m != nil {
+		facts.Set("python_version", m[1])
+	}
 	addText(facts, "machine_id", field(cmp.Or(s.file("/var/lib/dbus/machine-id"), s.file("/etc/machine-id")), 0))
 }
 
@@ -67,7 +70,7 @@ func pythonFacts(s *snapshot, facts *value.Map) {
 	if strings.Contains(said, "PyPy") {
 		kind = "pypy"
 	}
-	add(facts, "python_version", m[1], "python", value.NewMap(
+	facts.Set("python", value.NewMap(
 		"version", value.NewMap("major", major, "minor", minor, "micro", micro, "releaselevel", level, "serial", serial),
 		"version_info", []any{major, minor, micro, level, serial},
 		"executable", executable, "has_sslcontext", true, "type", kind))

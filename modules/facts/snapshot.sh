@@ -2,7 +2,7 @@
 # Prints what the facts are made from, in sections that each start with a line "MARK NAME". It decides nothing,
 # and starts as few programs as it can: files, links and paths are noted as it goes, and read together at the end.
 mark=$1 groups=$2 fact_path=$3 time_limit=$4 user=$5 uid=$6 python=$7
-files='' links=''
+files='' links='' python_sought=''
 
 section() { printf '\n%s %s\n' "$mark" "$1"; }
 has() { command -v "$1" >/dev/null; }
@@ -74,6 +74,7 @@ gather_user() {
 }
 
 gather_platform() {
+  gather_python
   read_files /var/lib/dbus/machine-id /etc/machine-id
   look_for /lib/ld-linux.so.2 /lib64/ld-linux-x86-64.so.2 /lib/ld-linux-armhf.so.3 /lib/ld-linux-aarch64.so.1
   # shellcheck disable=SC2086 # Split into fields.
@@ -83,18 +84,23 @@ gather_platform() {
 }
 
 gather_python() {
+  [ "$python_sought" ] && return
+  python_sought=yes
   for candidate in ${python:+"$python"} python3.14 python3.13 python3.12 python3.11 python3.10 python3.9 /usr/bin/python3 python3; do
     has "$candidate" || continue
+    path=$(command -v "$candidate")
+    # A version manager's stand-ins are slow, and are there for versions that are not in use.
+    case $path in */shims/*) [ "$candidate" = "$python" ] || continue ;; esac
     section python
-    command -v "$candidate"
-    "$candidate" -V 2>&1 # Answered before Python starts up.
+    printf '%s\n' "$path"
+    "$path" -V 2>&1 # Answered before Python starts up.
     return
   done
 }
 
 gather_distribution() {
   read_files /etc/os-release /usr/lib/os-release /etc/lsb-release /etc/debian_version /etc/redhat-release \
-    /etc/centos-release /etc/oracle-release /etc/system-release /etc/alpine-release /etc/gentoo-release
+    /etc/centos-release /etc/oracle-release /etc/system-release /etc/alpine-release
   read_links /etc/products.d/baseproduct
   look_for /etc/arch-release
 }

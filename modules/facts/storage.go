@@ -48,9 +48,9 @@ func (s *snapshot) disks() disks {
 	return d
 }
 
-func (s *snapshot) deviceFacts(facts *value.Map) {
-	d, devices, links := s.disks(), value.NewMap(), value.NewMap()
-	for _, name := range below(s.links, blockFolder) {
+func (d disks) deviceFacts(facts *value.Map) {
+	devices, links := value.NewMap(), value.NewMap()
+	for _, name := range below(d.links, blockFolder) {
 		devices.Set(name, d.describe(name))
 	}
 	for _, kind := range linkKinds {
@@ -139,18 +139,19 @@ func humanSize(sectors int) string {
 	return fmt.Sprintf("%.2f %s", size, units[0])
 }
 
-func (s *snapshot) mounts() []any {
-	d, sizes, bound := s.disks(), map[string][]string{}, map[string]bool{}
-	for line := range strings.Lines(s.sections["sizes"]) {
+func (d disks) mounts() []any {
+	sizes, bound := map[string][]string{}, map[string]bool{}
+	for line := range strings.Lines(d.sections["sizes"]) {
 		if fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 7); len(fields) == 7 {
 			sizes[fields[6]] = fields
 		}
 	}
-	for _, line := range lines(s.file("/proc/self/mountinfo")) {
+	for _, line := range lines(d.file("/proc/self/mountinfo")) {
 		bound[field(line, 4)] = field(line, 3) != "/"
 	}
-	mounts := []any{}
-	for _, line := range lines(s.file("/proc/mounts")) {
+	// Of several mounts on one folder, the last hides the others.
+	byPoint := value.NewMap()
+	for _, line := range lines(d.file("/proc/mounts")) {
 		f := strings.Fields(line)
 		if len(f) < 6 || f[2] == "none" || !strings.ContainsAny(f[0][:1], `/\`) && !strings.Contains(f[0], ":/") {
 			continue
@@ -165,7 +166,11 @@ func (s *snapshot) mounts() []any {
 			add(mount, "size_total", unit*blocks, "size_available", unit*free, "block_size", number(size[0]), "block_total", blocks,
 				"block_available", free, "block_used", blocks-free, "inode_total", inodes, "inode_available", freeInodes, "inode_used", inodes-freeInodes)
 		}
-		mount.Set("uuid", d.uuid(path.Base(cmp.Or(s.links[device], device)), "N/A"))
+		mount.Set("uuid", d.uuid(path.Base(cmp.Or(d.links[device], device)), "N/A"))
+		byPoint.Set(point, mount)
+	}
+	mounts := []any{}
+	for _, mount := range byPoint.All() {
 		mounts = append(mounts, mount)
 	}
 	return mounts
