@@ -118,7 +118,7 @@ func (c *config) set(d directive) error {
 	d.keyword = cmp.Or(formerNames[d.keyword], d.keyword)
 	earlier := c.options[d.keyword]
 	switch {
-	case d.keyword == "proxycommand" && c.has("proxyjump"), d.keyword == "proxyjump" && c.has("proxycommand"):
+	case d.keyword == "proxycommand" && c.jumps(), d.keyword == "proxyjump" && c.has("proxycommand"):
 	case allCount[d.keyword]:
 		if !slices.ContainsFunc(earlier, func(e directive) bool { return slices.Equal(e.args, d.args) }) {
 			c.options[d.keyword] = append(earlier, d)
@@ -219,6 +219,10 @@ func (c *config) text(keyword string) string {
 		return ""
 	}
 	return c.options[keyword][0].args[0]
+}
+
+func (c *config) jumps() bool {
+	return c.has("proxyjump") && !strings.EqualFold(c.text("proxyjump"), "none")
 }
 
 func (c *config) hostName() string {

@@ -114,7 +114,7 @@ func (d *Dialer) resolve(ctx context.Context, alias string, line *commandLine, j
 	if v.err != nil {
 		return nil, v.err
 	}
-	if spec := c.text("proxyjump"); c.has("proxyjump") && !strings.EqualFold(spec, "none") {
+	if spec := c.text("proxyjump"); c.jumps() {
 		option := c.options["proxyjump"][0]
 		if jumps == maxJumps {
 			return nil, option.errorf("ProxyJump %s leads in a circle, or through more than %d hosts", spec, maxJumps).
