@@ -66,7 +66,9 @@ func loopItems(v *view, written *parser.Loop) ([]any, error) {
 	if !lookups.Pure(written.Lookup) {
 		v.AddMarks(value.Untrusted)
 	}
-	return v.Lookup(v.Evaluator, written.Lookup, items, nil)
+	caller := *v
+	caller.servesLoop = true
+	return caller.Lookup(v.Evaluator, written.Lookup, items, nil)
 }
 
 // resolveDefined is Resolve for first_found, which passes over the candidates that use an undefined variable.

@@ -26,6 +26,8 @@ type view struct {
 	scope  *scope
 	// template is the file being rendered, beside which its includes are looked for.
 	template string
+	// servesLoop is set for the lookup of a with_* keyword.
+	servesLoop bool
 }
 
 func (s *scope) view(ctx context.Context) *view {
@@ -78,6 +80,8 @@ func (v *view) SearchPath() []string { return v.scope.place.searchPath() }
 
 func (v *view) FileKind() string {
 	switch action := modules.ShortName(v.scope.place.action); {
+	case !v.servesLoop:
+		return ""
 	case strings.Contains(action, "template"):
 		return "templates"
 	case strings.Contains(action, "var"):

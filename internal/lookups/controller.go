@@ -20,12 +20,12 @@ import (
 func environment(_ context.Context, c call) ([]any, error) {
 	var options struct {
 		undeclared
-		Default any `arg:"default,nullable"`
+		Default any `arg:"default"`
 	}
 	if err := c.decode(&options); err != nil {
 		return nil, err
 	}
-	if !c.options.Has("default") {
+	if options.Default == nil {
 		options.Default = ""
 	}
 	return c.eachText(func(term string) ([]any, error) {

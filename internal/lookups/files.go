@@ -135,16 +135,24 @@ func firstFound(_ context.Context, c call) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range names {
-		if path, err := Find(c.env.SearchPath(), c.env.FileKind(), name); err == nil {
-			return []any{path}, nil
-		}
+	if found := c.findFirst(c.env.FileKind(), names); found != nil || options.Skip {
+		return found, nil
 	}
-	if options.Skip {
-		return nil, nil
+	if found := c.findFirst("files", names); found != nil && c.env.FileKind() == "" {
+		c.env.Warn(diag.Warning{Name: "legacy", Msg: fmt.Sprintf("first_found found %s below files/, where ansible-core 2.20 does not look", found[0])})
+		return found, nil
 	}
 	return nil, diag.Errorf(diag.General, diag.Pos{}, "No file was found when using first_found. Tried: %s", strings.Join(names, ", ")).
 		WithHint("skip: true makes this an empty result")
+}
+
+func (c call) findFirst(kind string, names []string) []any {
+	for _, name := range names {
+		if path, err := Find(c.env.SearchPath(), kind, name); err == nil {
+			return []any{path}
+		}
+	}
+	return nil
 }
 
 // candidates lists the names to try. A dict among the terms replaces the options from there on.

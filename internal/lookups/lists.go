@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"goplay/internal/pyrandom"
 	"goplay/internal/value"
@@ -59,7 +60,7 @@ func keyValuePairs(dict *value.Map) []any {
 	return pairs
 }
 
-// columns reads each term as a list: a dict stands for its keys, and any other value for itself.
+// columns reads each term as a list: a dict stands for its keys, a text for its characters, and any other value for itself.
 func columns(terms []any) ([][]any, error) {
 	if len(terms) == 0 {
 		return nil, errors.New("at least one list is required")
@@ -68,6 +69,8 @@ func columns(terms []any) ([][]any, error) {
 	for i, term := range terms {
 		if dict, ok := term.(*value.Map); ok {
 			lists[i] = dict.Keys()
+		} else if text, ok := term.(string); ok {
+			lists[i] = value.List(strings.Split(text, ""))
 		} else {
 			lists[i] = flattenOnce([]any{term})
 		}
@@ -94,7 +97,13 @@ func nested(_ context.Context, c call) ([]any, error) {
 }
 
 func cartesian(_ context.Context, c call) ([]any, error) {
-	lists, err := columns(c.terms)
+	terms := slices.Clone(c.terms)
+	for i, term := range terms {
+		if _, isText := term.(string); isText {
+			terms[i] = []any{term}
+		}
+	}
+	lists, err := columns(terms)
 	rows := []any{[]any{}}
 	for i := 0; i < len(lists) && err == nil; i++ {
 		rows, err = product(rows, lists[i])

@@ -21,7 +21,7 @@ type Env interface {
 	HostVar(host, name string) (v any, defined bool, err error)
 	// SearchPath is ansible_search_path: the role and task folders, then the playbook's.
 	SearchPath() []string
-	// FileKind is the subfolder that first_found tries: "files", "templates" or "vars".
+	// FileKind is the subfolder that with_first_found tries: "files", "templates" or "vars". For lookup() it is empty.
 	FileKind() string
 	// Read returns a file's bytes, decrypted if it is vaulted.
 	Read(path string) ([]byte, error)
@@ -34,6 +34,8 @@ type Env interface {
 	// Setting returns a configuration value by Ansible's name for it, such as DEFAULT_FORKS.
 	Setting(name string) (any, bool)
 	CollectionsPath() []string
+	// Marks are those of all that has been evaluated so far, the terms included.
+	Marks() value.Marks
 	// MarkSecret says that the lookup's result is a secret.
 	MarkSecret()
 	Warn(diag.Warning)
@@ -92,7 +94,7 @@ func find(name string) (plugin, bool) {
 	if dot < 0 {
 		return found, ok
 	}
-	return found, ok && slices.Contains([]string{"ansible.builtin", "ansible.legacy", found.collection}, name[:dot])
+	return found, ok && dot > 0 && slices.Contains([]string{"ansible.builtin", "ansible.legacy", found.collection}, name[:dot])
 }
 
 // Run runs the lookup with a short or fully qualified name. Terms and results are plain values.

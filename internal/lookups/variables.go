@@ -62,13 +62,17 @@ func dependent(_ context.Context, c call) ([]any, error) {
 	if len(c.terms) == 0 {
 		return nil, nil
 	}
-	rows := []*value.Map{value.NewMap()}
+	rows, trusted := []*value.Map{value.NewMap()}, c.env.Marks()&value.Untrusted == 0
 	for i, term := range c.terms {
 		level, ok := term.(*value.Map)
 		if !ok || level.Len() != 1 {
 			return nil, fmt.Errorf("term %d must be a dict with one key", i)
 		}
 		key := level.Keys()[0]
+		if _, isExpression := level.Value(key).(string); isExpression && !trusted {
+			return nil, diag.Errorf(diag.General, diag.Pos{}, "%s is not evaluated, since the terms hold text from a host or a lookup", value.Str(key)).
+				WithHint("write every term as an expression, without {{ }}")
+		}
 		var longer []*value.Map
 		for _, row := range rows {
 			if row.Has(key) {

@@ -52,6 +52,9 @@ func (o *processOptions) observe(ctx context.Context, task *modules.Task) (verdi
 		return verdict{}, badFolder(o.Chdir)
 	}
 	files = files[len(queries):]
+	if o.Creates == "" && o.Removes == "" {
+		return verdict{reason: alwaysChanges(o.Cmd + strings.Join(o.Argv, " "))}, nil
+	}
 	return decide(o.Creates, o.Removes, anyExists(files[:len(created)]), anyExists(files[len(created):])), nil
 }
 
@@ -62,7 +65,7 @@ func decide(creates, removes string, created, removable bool) verdict {
 	case removes != "":
 		return newVerdict(removes, removable, !removable)
 	}
-	return verdict{reason: "a command without creates or removes always runs"}
+	return verdict{reason: alwaysChanges("")}
 }
 
 func anyExists(files []transport.File) bool {

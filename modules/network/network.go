@@ -79,7 +79,7 @@ func requestFailure(err error) string {
 // isFinal tells an error about the host or goplay from a failure of the network that the host sees.
 func isFinal(ctx context.Context, err error) bool {
 	_, explained := errors.AsType[*diag.Error](err)
-	return explained || ctx.Err() != nil
+	return explained || errors.Is(err, transport.ErrNoForwarding) || ctx.Err() != nil
 }
 
 // inspectDest locks and describes a download's destination.
