@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: ACTION KIND TOOL DEST SOURCE
-# KIND "tree" packs the names on standard input, which lie below the folder SOURCE and end in zero bytes.
+# KIND "tree" packs the names on standard input, which are quoted for the shell and lie below the folder SOURCE.
 # KIND "file" compresses the file SOURCE. TOOL is gzip, bzip2, xz or cat.
 # ACTION "write" makes DEST; "print" writes to standard output; "compare" prints "same" if DEST has that content.
 action=$1 kind=$2 tool=$3 dest=$4 source=$5
@@ -8,21 +8,19 @@ command -v "$tool" >/dev/null || { echo "$tool is not installed" >&2; exit 1; }
 work=$(mktemp -d) || exit
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/members"
-null=
-if tar --version 2>/dev/null | grep -q -e 'GNU tar' -e bsdtar; then
-	null=--null
-	cat
-else
-	tr '\n\0' '\0\n'
-fi >"$work/names"
+names=$(cat)
 
 pack() {
+	eval "set -- $names"
 	if [ "$kind" = file ]; then
 		cat <"$source"
-	else
-		tar -cf - -C "$source" --no-recursion $null -T "$work/names"
+	elif [ $# = 0 ]; then
+		dd if=/dev/zero bs=10240 count=1 2>/dev/null
+	elif tar --version 2>/dev/null | grep -q 'GNU tar'; then
 		# GNU tar exits with 1 for a file that changed while it was read, as logs do.
-		case $?$null in 0* | 1--null) ;; *) false ;; esac
+		printf '%s\0' "$@" | tar -cf - -C "$source" --no-recursion --null -T - || [ $? = 1 ]
+	else
+		tar -cf - -C "$source" --no-recursion -- "$@"
 	fi || : >"$work/failed"
 }
 

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"strings"
 
+	"goplay/internal/shellwords"
 	"goplay/internal/transport"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
@@ -40,7 +41,7 @@ func (j *packing) run(ctx context.Context, action, dest string, stdout io.Writer
 func (j *packing) names() io.Reader {
 	var names strings.Builder
 	for _, file := range j.members {
-		names.WriteString(j.nameOf(file) + "\x00")
+		names.WriteString(shellwords.Quote(j.nameOf(file)) + " ")
 	}
 	return strings.NewReader(names.String())
 }

@@ -1,0 +1,118 @@
+package files
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestEnsureLine(t *testing.T) {
+	for _, test := range []struct {
+		name, text, want string
+		edit             lineInFile
+	}{
+		{"empty file", "", "x\n", lineInFile{}},
+		{"already there", "x\na\n", "x\na\n", lineInFile{}},
+		{"there without its newline", "a\nx", "a\nx\n", lineInFile{}},
+		{"last match", "a1\na2\n", "a1\nx\n", lineInFile{Regexp: new("^a")}},
+		{"first match", "a1\na2\n", "x\na2\n", lineInFile{Regexp: new("^a"), FirstMatch: true}},
+		{"a match beats an equal line", "a\nx\n", "x\nx\n", lineInFile{Regexp: new("^a")}},
+		{"plain text", "a.c\nabc\n", "x\nabc\n", lineInFile{SearchString: new("a.c")}},
+		{"after an open last line", "a", "a\nx\n", lineInFile{InsertAfter: "a"}},
+		{"before the last anchor", "a\na\n", "a\nx\na\n", lineInFile{InsertBefore: "a"}},
+		{"insertafter takes BOF too", "a\n", "x\na\n", lineInFile{InsertAfter: "BOF"}},
+		{"next to the first anchor", "a\nx\n", "a\nx\n", lineInFile{InsertAfter: "a", FirstMatch: true}},
+		{"far from the first anchor", "a\nb\nx\n", "a\nx\nb\nx\n", lineInFile{InsertAfter: "a", FirstMatch: true}},
+		{"backrefs without a match", "a\n", "a\n", lineInFile{Regexp: new("b"), Backrefs: true}},
+	} {
+		test.edit.Line = new("x")
+		if got, _, err := test.edit.ensure(test.text); got != test.want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", test.name, got, err, test.want)
+		}
+	}
+}
+
+func TestEditBlock(t *testing.T) {
+	for _, test := range []struct{ name, marker, text, want string }{
+		{"new", "#{mark}", "a", "a\n#<\nx\n#>\n"},
+		{"in place", "#{mark}", "#<\nold\n#>\nb\n", "#<\nx\n#>\nb\n"},
+		{"closed by the last line", "#{mark}", "#<\nold\n#>", "#<\nx\n#>\n"},
+		{"markers with CRLF", "#{mark}", "a\r\n#<\r\nold\r\n#>\r\n", "a\r\n#<\nx\n#>\n"},
+		{"one marker is no block", "#{mark}", "#<\na\n", "#<\na\n#<\nx\n#>\n"},
+		{"equal markers", "#", "#\nold\n#\n", "#\nx\n#\n"},
+	} {
+		edit := blockInFile{Block: "x", Marker: test.marker, MarkerBegin: "<", MarkerEnd: ">"}
+		if got, err := edit.edit(test.text); got != test.want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", test.name, got, err, test.want)
+		}
+	}
+}
+
+func setOption(section, option string, values ...string) iniEdit {
+	return iniEdit{Section: section, Option: option, Values: values, State: "present", Exclusive: true, ModifyInactive: true}
+}
+
+func TestEditINI(t *testing.T) {
+	for _, test := range []struct {
+		name, text, want string
+		edit             iniEdit
+	}{
+		{"new file", "", "\n[s]\no = 1\n", setOption("s", "o", "1")},
+		{"above a first section", "[s]\no = 2\n", "o = 1\n[s]\no = 2\n", setOption("", "o", "1")},
+		{"a longer name is another option", "[s]\noo = 2\n", "[s]\noo = 2\no = 1\n", setOption("s", "o", "1")},
+		{"a longer name is another section", "[ss]\n", "[ss]\n[s]\no = 1\n", setOption("s", "o", "1")},
+		{"above trailing comments", "[s]\n\n# t\n[t]\n", "[s]\no = 1\n\n# t\n[t]\n", setOption("s", "o", "1")},
+		{"repeats go", "[s]\no = 2\no = 1\no = 1\n", "[s]\no = 1\n", setOption("s", "o", "1", "1")},
+		{"no final newline", "[s]\no = 1", "[s]\no = 1", setOption("s", "o", "1")},
+		{"a missing section", "[s]\n", "[s]\n", iniEdit{Section: "t", State: "absent"}},
+		{"comments stay", "[s]\n#o = 1\no = 1\n", "[s]\n#o = 1\n", iniEdit{Section: "s", Option: "o", State: "absent", Exclusive: true}},
+	} {
+		if got, _ := test.edit.apply(test.text); got != test.want {
+			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
+		}
+	}
+}
+
+func FuzzEditsConverge(f *testing.F) {
+	for _, seed := range []string{"", "[s]\n;o = 2\n[t]", "o\n[\n[s]x\n o=1\n", "#>\n#<\n", "x"} {
+		f.Add(seed)
+	}
+	line, block := lineInFile{Line: new("x"), InsertAfter: "^o"}, blockInFile{Block: "x", Marker: "#{mark}", MarkerBegin: "<", MarkerEnd: ">"}
+	inSection, onTop := setOption("s", "o", "1", "2"), setOption("", "o", "1")
+	f.Fuzz(func(t *testing.T, text string) {
+		for i, edit := range []func(string) string{
+			func(text string) string { text, _, _ = line.ensure(anyNewline.Replace(text)); return text },
+			func(text string) string { text, _ = inSection.apply(text); return text },
+			func(text string) string { text, _ = onTop.apply(text); return text },
+			func(text string) string { text, _ = block.edit(text); return text },
+		} {
+			if once := edit(text); edit(once) != once || once == "" {
+				t.Errorf("edit %d of %q gave %q, then %q", i, text, once, edit(once))
+			}
+		}
+	})
+}
+
+func FuzzReadListing(f *testing.F) {
+	f.Add("1f8b\ngnu\n./a\\n\\303/\n", 1)
+	f.Add("504b\nzip\n   2  2021-02-03 00:00   a/\n", 0)
+	f.Fuzz(func(t *testing.T, listing string, strip int) {
+		content := contents{members: []member{{name: "."}, {name: "a"}}}
+		if content.readListing(listing, strip%4); len(content.names) == 0 || !strings.HasSuffix(content.handler, "Archive") {
+			t.Errorf("got %+v", content)
+		}
+	})
+}
+
+func TestParseBound(t *testing.T) {
+	for text, want := range map[string][2]bool{"": {true, true}, "1K": {false, true}, "-1k": {true, false}, "0": {true, true}} {
+		allows, err := parseBound("size", text, sizeUnits)
+		if err != nil || [2]bool{allows(1023), allows(1025)} != want {
+			t.Errorf("%q: error %v, or not %v for 1023 and 1025", text, err, want)
+		}
+	}
+	for _, text := range []string{"k", "1kb", "1.5m", "-"} {
+		if _, err := parseBound("size", text, sizeUnits); err == nil {
+			t.Errorf("%q was accepted", text)
+		}
+	}
+}
