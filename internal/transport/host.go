@@ -77,6 +77,8 @@ type Query struct {
 	Content bool
 	// RealPath asks for the path with every link resolved.
 	RealPath bool
+	// Probe is shell code that only reads. If the path exists, it runs with the path as $1.
+	Probe string
 }
 
 // Walk asks about everything below Root.
@@ -111,6 +113,8 @@ type File struct {
 	RealPath   string
 	Checksum   string
 	Content    []byte
+	// Probed is what the query's Probe printed.
+	Probed string
 }
 
 // IsRegular reports whether a regular file was found.

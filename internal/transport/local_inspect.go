@@ -62,6 +62,14 @@ func (l *local) answer(ctx context.Context, query Query, known names) (File, err
 	if query.RealPath && query.Path != "" {
 		file.RealPath = realPath(l.abs(query.Path))
 	}
+	if query.Probe != "" && file.Exists {
+		var printed boundedBuffer
+		probe := Command{Argv: []string{"/bin/sh", "-c", query.Probe, "probe", l.abs(query.Path)}, Stdout: &printed, Stderr: io.Discard}
+		if _, err := l.run(ctx, probe); err != nil {
+			return file, err
+		}
+		file.Probed = string(printed.data)
+	}
 	if !file.IsRegular() || query.Checksum == "" && !query.Content {
 		return file, nil
 	}

@@ -19,6 +19,7 @@ type findings struct {
 	sums                 map[string]string
 	contents             map[string][]byte
 	complaints, resolved map[string]string
+	probed               map[string]string
 	// batch lists the paths that the latest call was about.
 	batch []string
 }
@@ -27,6 +28,7 @@ func newFindings() *findings {
 	return &findings{
 		access: map[string]string{}, targets: map[string]string{}, own: map[string]File{}, followed: map[string]File{},
 		sums: map[string]string{}, contents: map[string][]byte{}, complaints: map[string]string{}, resolved: map[string]string{},
+		probed: map[string]string{},
 	}
 }
 
@@ -67,6 +69,8 @@ func (f *findings) take(kind, detail string, body []byte) error {
 		f.complaints[strings.TrimPrefix(detail, "content ")] = text
 	case "real":
 		f.resolved[detail] = text
+	case "probe":
+		f.probed[detail] = text
 	case "partial":
 	default:
 		return errGarbled
@@ -159,7 +163,7 @@ func (f *findings) describe(name, path string, follow bool) File {
 
 func (f *findings) answer(query Query, path, index string) (File, error) {
 	file := f.describe(query.Path, path, query.Follow)
-	file.RealPath = f.resolved[index]
+	file.RealPath, file.Probed = f.resolved[index], f.probed[index]
 	if !file.IsRegular() || query.Checksum == "" && !query.Content {
 		return file, nil
 	}

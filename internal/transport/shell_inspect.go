@@ -54,6 +54,9 @@ func (s *shell) inspection(queries []Query) string {
 			}
 			summed[kind] = append(summed[kind], path)
 		}
+		if query.Probe != "" {
+			singly.WriteString(call("gp_probe", strconv.Itoa(i), path, query.Probe))
+		}
 		if query.RealPath {
 			singly.WriteString(call("gp_resolve", strconv.Itoa(i), path))
 		}

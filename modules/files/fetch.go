@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"goplay/internal/transport"
+	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
 )
@@ -23,11 +24,12 @@ var fetchDefinition = modules.Definition{
 }
 
 type fetch struct {
-	Src              string `arg:"src,required" doc:"File on the host."`
-	Dest             string `arg:"dest,required" doc:"Folder on the controller. The file goes below it, under the host's name and its own path."`
-	Flat             bool   `arg:"flat" doc:"dest names the file itself, or its folder if it ends in /."`
-	FailOnMissing    bool   `arg:"fail_on_missing" default:"true" doc:"Fail if the file is missing or unreadable."`
-	ValidateChecksum bool   `arg:"validate_checksum" default:"true" doc:"Fail if the file changes while it is being copied."`
+	Src              string     `arg:"src,required" doc:"File on the host."`
+	Dest             string     `arg:"dest,required" doc:"Folder on the controller. The file goes below it, under the host's name and its own path."`
+	Flat             bool       `arg:"flat" doc:"dest names the file itself, or its folder if it ends in /."`
+	FailOnMissing    bool       `arg:"fail_on_missing" default:"true" doc:"Fail if the file is missing or unreadable."`
+	ValidateChecksum bool       `arg:"validate_checksum" default:"true" doc:"Fail if the file changes while it is being copied."`
+	Others           *value.Map `arg:"others,rest" doc:"Ansible passes over other options. Here they get a warning."`
 }
 
 // controller returns the machine that goplay runs on.
@@ -36,6 +38,14 @@ var controller = sync.OnceValue(func() transport.Host {
 })
 
 func (m *fetch) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	plan, err := m.plan(ctx, task)
+	for name := range m.Others.All() {
+		plan.Result.Warnings = append(plan.Result.Warnings, fmt.Sprintf("fetch has no option %s; as in Ansible, it has no effect", name))
+	}
+	return plan, err
+}
+
+func (m *fetch) plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
 	if task.Check {
 		plan := fields("check mode: the file may be made by a task that was not run", "msg", "check mode not (yet) supported for this module")
 		plan.Result.Skipped = true

@@ -161,6 +161,9 @@ func TestAConvergedTaskCostsOneRoundTrip(t *testing.T) {
 			t.Errorf("%q took %d round trips", task, trips)
 		}
 	}
+	if s.run("stat", "path", "$D/one"); s.host.trips != 1 {
+		t.Errorf("stat took %d round trips", s.host.trips)
+	}
 	if s.run("copy", "src", "tree", "dest", "$D/new/place"); s.host.trips > 5 {
 		t.Errorf("copying a folder took %d round trips", s.host.trips)
 	}
@@ -235,4 +238,13 @@ func TestTimesAreReadInTheHostsZone(t *testing.T) {
 	s.sh(": > file")
 	s.converges("file", "path", "$D/file", "modification_time", "202001020900.00")
 	s.expect("date -ur file +%FT%T", "2020-01-02T00:00:00\n")
+}
+
+func TestRecursionOverManyFiles(t *testing.T) {
+	testenv.NeedRoot(t)
+	onEachHost(t, func(s *site) {
+		s.sh("mkdir -p tree/sub; : > outside; ln -s ../outside tree/link; cd tree/sub; touch -- -dash $(seq 150); chmod 700 1")
+		s.converges("file", "path", "$D/tree", "recurse", true, "follow", false, "owner", "daemon", "mode", "u=rwX,g=rX,o=")
+		s.expect("find tree ! -user daemon; stat -c '%a %u' outside; cd tree/sub; stat -c %a -- . 1 2 -dash", "644 0\n750\n750\n640\n640\n")
+	})
 }

@@ -2,7 +2,6 @@ package files
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -31,11 +30,8 @@ type stat struct {
 	GetMD5        bool   `arg:"get_md5,unsupported" doc:"Older playbooks turn this off, which is accepted."`
 }
 
-//go:embed stat.sh
-var statScript string
-
 func (m *stat) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
-	query := transport.Query{Path: m.Path, Follow: m.Follow, RealPath: !m.Follow}
+	query := transport.Query{Path: m.Path, Follow: m.Follow, RealPath: !m.Follow, Probe: m.probe()}
 	if m.GetChecksum {
 		query.Checksum = m.Algorithm
 	}
@@ -57,8 +53,8 @@ func (m *stat) Plan(ctx context.Context, task *modules.Task) (modules.Plan, erro
 	if file.Checksum != "" {
 		info.Set("checksum", file.Checksum)
 	}
-	err = m.askTools(ctx, task, info)
-	return fields("looked at "+m.Path, "stat", info), err
+	m.addProbed(info, file.Probed)
+	return fields("looked at "+m.Path, "stat", info), nil
 }
 
 // statFields returns the fields that stat and find both report.
@@ -86,16 +82,22 @@ func statFields(file transport.File) *value.Map {
 
 func seconds(t time.Time) float64 { return float64(t.Unix()) + float64(t.Nanosecond())*1e-9 }
 
-// askTools adds the fields that only the host's optional programs know.
-func (m *stat) askTools(ctx context.Context, task *modules.Task, info *value.Map) error {
+// probe returns the code that asks the host's optional programs. Each answer ends in a zero byte, and is empty if
+// the program is missing or fails.
+func (m *stat) probe() string {
 	if !m.GetMime && !m.GetAttributes && !m.GetContext {
-		return nil
+		return ""
 	}
-	out, err := hostfile.Run(ctx, task.Host, "sh", "-c", statScript, "stat", hostfile.Operand(m.Path),
-		fmt.Sprint(m.GetMime), fmt.Sprint(m.GetAttributes), fmt.Sprint(m.GetContext))
-	if err != nil {
-		return err
+	ask := func(wanted bool, command string) string {
+		if !wanted {
+			return `printf '\0'; `
+		}
+		return command + ` "$1" 2>/dev/null; printf '\0'; `
 	}
+	return ask(m.GetMime, "file --brief --mime-type --mime-encoding") + ask(m.GetAttributes, "lsattr -vd") + ask(m.GetContext, "stat -c %C")
+}
+
+func (m *stat) addProbed(info *value.Map, out string) {
 	mime, rest, _ := strings.Cut(out, "\x00")
 	flags, label, _ := strings.Cut(rest, "\x00")
 	if m.GetMime {
@@ -111,11 +113,10 @@ func (m *stat) askTools(ctx context.Context, task *modules.Task, info *value.Map
 	if m.GetContext {
 		parts := []any{nil, nil, nil}
 		if strings.Contains(label, ":") {
-			parts = value.List(strings.SplitN(label, ":", 4))
+			parts = value.List(strings.SplitN(strings.TrimRight(label, "\n\x00"), ":", 4))
 		}
 		info.Set("selinux_context", parts)
 	}
-	return nil
 }
 
 var flagNames = map[rune]string{

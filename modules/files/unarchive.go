@@ -141,6 +141,8 @@ type unpacking struct {
 	task    *modules.Task
 	account *transport.Account
 	archive hostfile.Source
+	// changes is set once the destination is about to be changed.
+	changes bool
 }
 
 // contents is what an archive holds.
@@ -171,11 +173,12 @@ func memberName(name string, strip int) string {
 	return path.Join(parts[strip:]...)
 }
 
+// handlerFor names the kind of an archive whose first bytes are magic, in hexadecimal.
 func handlerFor(magic string) string {
-	switch magic {
-	case "504b":
+	switch {
+	case strings.HasPrefix(magic, "504b0"):
 		return "ZipArchive"
-	case "1f8b":
+	case strings.HasPrefix(magic, "1f8b"):
 		return "TgzArchive"
 	}
 	return "TarArchive"

@@ -94,7 +94,7 @@ func (x *archiveIndex) read(archive hostfile.Source) error {
 		return err
 	}
 	var plain io.Reader = opened
-	switch x.handler = handlerFor(hex.EncodeToString(magic[:2])); {
+	switch x.handler = handlerFor(hex.EncodeToString(magic)); {
 	case x.handler == "ZipArchive":
 		return x.readZip(file, archive.Size)
 	case x.handler == "TgzArchive":

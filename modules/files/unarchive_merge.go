@@ -172,7 +172,7 @@ func (m *merge) take(ctx context.Context, member member, place string) error {
 
 // prepare gives the staged files their owner and mode, with a few commands however many files there are.
 func (m *merge) prepare(ctx context.Context, _ *modules.Result) error {
-	if len(m.moved) == 0 {
+	if m.changes = true; len(m.moved) == 0 {
 		return nil
 	}
 	for _, change := range [][2]string{{"chown", m.Owner}, {"chgrp", m.Group}} {
@@ -183,8 +183,7 @@ func (m *merge) prepare(ctx context.Context, _ *modules.Result) error {
 		}
 	}
 	for _, mode := range slices.Sorted(maps.Keys(m.modes)) {
-		// With five digits, chmod clears a folder's setgid bit too.
-		if err := hostfile.RunOnEach(ctx, m.task.Host, m.modes[mode], "chmod", fmt.Sprintf("%05o", mode)); err != nil {
+		if err := hostfile.RunOnEach(ctx, m.task.Host, m.modes[mode], "chmod", hostfile.ChmodMode(mode)); err != nil {
 			return err
 		}
 	}

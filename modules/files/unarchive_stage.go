@@ -24,7 +24,7 @@ var unarchiveScript string
 func scratchPath(ctx context.Context, task *modules.Task, dir string) string {
 	// Only root can empty a read-only folder as it is.
 	const remove = `rm -rf "$1" 2>/dev/null || { find "$1" -type d -exec chmod u+rwx {} \; && rm -rf "$1"; }`
-	name := hostfile.Join(dir, ".goplay-"+rand.Text())
+	name := hostfile.Join(dir, ".goplay.stage."+rand.Text())
 	task.Defer(func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 		defer cancel()
@@ -43,6 +43,13 @@ func (j *unpacking) stage(ctx context.Context) (*contents, error) {
 	dir := absolute(j.account, dest.Path)
 	if !dest.Writable || j.task.Check && dest.Mode&0o2000 == 0 {
 		dir = tempFolder(j.account)
+	} else {
+		j.task.Defer(func() {
+			if !j.changes {
+				// Only the stage has touched the folder. Whoever does not own it cannot undo that.
+				_ = j.task.Host.Apply(ctx, transport.SetTimes{Path: dest.Path, Modified: dest.Modified})
+			}
+		})
 	}
 	stage := scratchPath(ctx, j.task, dir)
 	listing, err := j.extract(ctx, stage)

@@ -93,6 +93,13 @@ gp_read() {
 
 gp_content() { ! gp_is_readable "$2" || gp_read "content $1" "$2"; }
 
+# gp_probe INDEX PATH CODE
+gp_probe() {
+	[ -e "$2" ] || [ -L "$2" ] || return 0
+	(gp_code=$3 && set -- "$2" && eval "$gp_code") </dev/null
+	gp_say "probe $1"
+}
+
 # gp_resolve INDEX PATH resolves the links in a path, and keeps the parts that do not exist.
 gp_resolve() {
 	gp_real='' gp_rest=$2/ gp_count=0

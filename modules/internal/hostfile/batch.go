@@ -159,7 +159,7 @@ func (b *Batch) PlanFor(file transport.File, fields ...any) modules.Plan {
 
 func (b *Batch) apply(ctx context.Context, result *modules.Result) error {
 	if len(b.changes) > 0 {
-		if err := b.task.Host.Apply(ctx, b.changes...); err != nil {
+		if err := applyChanges(ctx, b.task.Host, b.changes); err != nil {
 			return b.explain(ctx, err, result)
 		}
 	}
