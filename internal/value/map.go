@@ -1,6 +1,7 @@
 package value
 
 import (
+	"fmt"
 	"iter"
 	"maps"
 	"math"
@@ -203,12 +204,21 @@ func hashKey(key any) any {
 		}
 		return 0
 	case float64:
-		if k == math.Trunc(k) && math.Abs(k) < math.MaxInt64 {
-			return int(k)
+		if k != math.Trunc(k) || math.IsInf(k, 0) {
+			return key
 		}
-		return key
+		whole, _ := big.NewFloat(k).Int(nil)
+		return hashKey(Int(whole))
 	case *big.Int:
 		return reprKey(k.String())
+	case DateTime:
+		return reprKey(Repr(DateTime{Time: k.UTC(), HasZone: k.HasZone}))
+	case Tuple:
+		text := "("
+		for _, item := range k {
+			text += fmt.Sprintf("%T %#[1]v,", hashKey(item))
+		}
+		return reprKey(text)
 	}
 	return reprKey(Repr(key))
 }
