@@ -182,6 +182,10 @@ func (r *reading) roleFiles(role *Role, use roleUse) (meta *value.Map, err error
 }
 
 func (r *reading) roleVars(role *Role, part string, use roleUse) (*value.Map, error) {
+	if path := roleFile(role, part, "main"); path != "" && use.from[part] == "" {
+		// Here a file hides a folder of its name; in group_vars it is the other way round.
+		return r.options.Files.LoadVars(path)
+	}
 	paths, err := r.options.Files.FindVars(filepath.Join(role.Dir, part), cmp.Or(use.from[part], "main"))
 	if err != nil {
 		return nil, err
