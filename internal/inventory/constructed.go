@@ -21,7 +21,7 @@ type constructor struct {
 }
 
 func (g *graph) readConstructed(settings *value.Map) error {
-	c := &constructor{graph: g, settings: settings, strict: flag(settings, "strict", false)}
+	c := &constructor{graph: g, settings: settings, strict: setting(settings, "strict", false)}
 	if err := c.parse(); err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (g *graph) readConstructed(settings *value.Map) error {
 	return nil
 }
 
-func flag(settings *value.Map, name string, fallback bool) bool {
+func setting(settings *value.Map, name string, fallback bool) bool {
 	if set, ok := value.ParseBool(settings.Value(name)); ok {
 		return set
 	}
@@ -149,7 +149,7 @@ func (c *constructor) keyedGroups(m *member, entry, scope *value.Map) error {
 		return c.tolerate(err, entry.Pos(), "name the parent group", m)
 	}
 	prefix := value.Str(cmp.Or(entry.Value("prefix"), any("")))
-	if prefix != "" || flag(c.settings, "leading_separator", true) {
+	if prefix != "" || setting(c.settings, "leading_separator", true) {
 		prefix += separator
 	}
 	for _, name := range names {
@@ -194,7 +194,7 @@ func keyNames(key any, entry *value.Map, separator string) ([]string, error) {
 		return names, nil
 	case *value.Map:
 		for name, v := range key.All() {
-			if v == "" && !flag(entry, "trailing_separator", true) {
+			if v == "" && !setting(entry, "trailing_separator", true) {
 				names = append(names, value.Str(name))
 			} else {
 				names = append(names, value.Str(name)+separator+orDefault(v))
@@ -211,10 +211,11 @@ func keyNames(key any, entry *value.Map, separator string) ([]string, error) {
 // scope flattens the variables that the host has so far.
 func (c *constructor) scope(m *member) (*value.Map, error) {
 	var dirs []string
-	if flag(c.settings, "use_vars_plugins", false) {
+	if setting(c.settings, "use_vars_plugins", false) {
 		dirs = c.files.dirs
 	}
-	layers, err := c.layers(m, dirs)
+	// A group without parents joins all only after the last source, and until then Ansible hides all's variables from it.
+	layers, err := c.layers(m, dirs, slices.Contains(walk(m.groups, parentsOf), c.all))
 	scope := value.NewMap()
 	for _, layer := range layers {
 		c.setVars(scope, layer.Vars)
@@ -223,7 +224,7 @@ func (c *constructor) scope(m *member) (*value.Map, error) {
 }
 
 func (c *constructor) evaluator(scope *value.Map, takesExtraVars bool) *jinja.Evaluator {
-	if takesExtraVars && flag(c.settings, "use_extra_vars", false) {
+	if takesExtraVars && setting(c.settings, "use_extra_vars", false) {
 		scope = scope.Clone()
 		c.setVars(scope, c.ExtraVars)
 	}

@@ -111,7 +111,9 @@ func trimmed(terms []string) []string {
 func (g *graph) evaluate(terms []string) ([]*member, error) {
 	var plain, filters []string
 	for _, term := range terms {
-		if term[0] == '&' || term[0] == '!' {
+		if term == "&" || term == "!" {
+			return nil, fmt.Errorf("a host pattern has nothing after its %s", term)
+		} else if term[0] == '&' || term[0] == '!' {
 			filters = append(filters, term)
 		} else {
 			plain = append(plain, term)

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -175,7 +176,7 @@ func (g *graph) readFile(path string, info fs.FileInfo) error {
 		marks = value.Secret
 	}
 	err = g.readText(data, path, marks)
-	switch isScript := strings.HasPrefix(string(data[:min(len(data), 3)]), "#!"); {
+	switch isScript := bytes.HasPrefix(data, []byte("#!")); {
 	case err != nil && isScript && scriptErr != nil:
 		return diag.At(diag.Pos{}, scriptErr).WithHint("check that the program on its first line exists, and that the line does not end in CRLF")
 	case err != nil && isScript:

@@ -50,7 +50,7 @@ func (inv *Inventory) Vars(host *Host, playbookDir string) ([]Layer, error) {
 	if c := m.cached; c.layers != nil && c.playbookDir == playbookDir && c.generation == g.generation {
 		return c.layers, nil
 	}
-	layers, err := g.layers(m, withLast(g.files.dirs, playbookDir))
+	layers, err := g.layers(m, withLast(g.files.dirs, playbookDir), true)
 	m.cached = cachedLayers{layers: layers, playbookDir: playbookDir, generation: g.generation}
 	return layers, err
 }
@@ -63,7 +63,7 @@ func withLast(dirs []string, dir string) []string {
 	return append(slices.DeleteFunc(slices.Clone(dirs), func(other string) bool { return other == dir }), dir)
 }
 
-func (g *graph) layers(m *member, dirs []string) ([]Layer, error) {
+func (g *graph) layers(m *member, dirs []string, inAll bool) ([]Layer, error) {
 	groups := g.groupsOf(m)
 	names := make([]string, len(groups))
 	var layers []Layer
@@ -81,12 +81,16 @@ func (g *graph) layers(m *member, dirs []string) ([]Layer, error) {
 			}
 		}
 	}
-	add("inventory group all", g.all.vars)
+	if inAll {
+		add("inventory group all", g.all.vars)
+	}
 	for i, grp := range groups {
 		names[i] = grp.name
 		add("inventory group "+grp.name, grp.vars)
 	}
-	addFiles("group_vars", allName)
+	if inAll {
+		addFiles("group_vars", allName)
+	}
 	addFiles("group_vars", names...)
 	add("inventory host", m.vars)
 	addFiles("host_vars", m.Name)
