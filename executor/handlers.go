@@ -120,6 +120,19 @@ func (b *batch) notify(ctx context.Context, j *job) error {
 	return nil
 }
 
+// notifiesNobody reports whether notify will end the run, in which case Ansible shows no result for the job.
+func (j *job) notifiesNobody(ctx context.Context) bool {
+	if len(j.notify) == 0 || j.result.Status != event.Changed || !j.runner.config.ErrorOnMissingHandler {
+		return false
+	}
+	j.batch.mu.Lock()
+	defer j.batch.mu.Unlock()
+	return slices.ContainsFunc(j.notify, func(name string) bool {
+		found, err := j.batch.answering(ctx, name)
+		return err == nil && len(found) == 0
+	})
+}
+
 // collect turns members' notifications into handlers that are due.
 func (b *batch) collect(ctx context.Context, members []*member) error {
 	for _, m := range members {

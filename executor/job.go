@@ -41,7 +41,7 @@ func (j *job) run(ctx context.Context) {
 	} else {
 		j.result = j.runLoop(ctx)
 	}
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || j.notifiesNobody(ctx) {
 		return
 	}
 	j.result.Start = start
