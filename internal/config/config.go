@@ -38,6 +38,7 @@ type Config struct {
 	InventoryIgnoreExts, InventoryIgnorePatterns []string
 	UnparsedIsFailed, AnyUnparsedIsFailed        bool
 	UnparsedWarning, LocalhostWarning            bool
+	InventoryUsesExtraVars                       bool
 
 	Transport, RemoteUser                            string
 	RemotePort, SSHRetries                           int

@@ -88,6 +88,7 @@ func (c *Config) inventorySettings() []setting {
 		{"INVENTORY_UNPARSED_IS_FAILED", "inventory.unparsed_is_failed", "ANSIBLE_INVENTORY_UNPARSED_FAILED", &c.UnparsedIsFailed, ""},
 		{"INVENTORY_ANY_UNPARSED_IS_FAILED", "inventory.any_unparsed_is_failed", "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", &c.AnyUnparsedIsFailed, ""},
 		{"INVENTORY_UNPARSED_WARNING", "inventory.inventory_unparsed_warning", "ANSIBLE_INVENTORY_UNPARSED_WARNING", &c.UnparsedWarning, "true"},
+		{"", "inventory_plugins.use_extra_vars", "ANSIBLE_INVENTORY_USE_EXTRA_VARS", &c.InventoryUsesExtraVars, ""},
 		{"LOCALHOST_WARNING", "localhost_warning", "ANSIBLE_LOCALHOST_WARNING", &c.LocalhostWarning, "true"},
 	}
 }

@@ -224,7 +224,7 @@ func (c *constructor) scope(m *member) (*value.Map, error) {
 }
 
 func (c *constructor) evaluator(scope *value.Map, takesExtraVars bool) *jinja.Evaluator {
-	if takesExtraVars && setting(c.settings, "use_extra_vars", false) {
+	if takesExtraVars && setting(c.settings, "use_extra_vars", c.Config.InventoryUsesExtraVars) {
 		scope = scope.Clone()
 		c.setVars(scope, c.ExtraVars)
 	}

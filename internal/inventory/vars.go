@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"goplay/internal/diag"
 	"goplay/internal/value"
 )
 
@@ -96,7 +97,10 @@ func (g *graph) layers(m *member, dirs []string, inAll bool) ([]Layer, error) {
 	addFiles("host_vars", m.Name)
 	add("magic variables", magicVars(m, names))
 	if failure != nil {
-		return nil, failure
+		// Ansible ends with a parser's exit code, even for a missing vault password.
+		unreadable := diag.At(diag.Pos{}, failure)
+		unreadable.Kind = diag.Syntax
+		return nil, unreadable
 	}
 	return slices.Clip(layers), nil
 }
