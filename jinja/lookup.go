@@ -60,7 +60,15 @@ func (c *call) runLookup(name string) ([]any, error) {
 			c.named[i].value = withoutUndefined(b.value, 0)
 		}
 	}
+	isUndefinedDefault := func(b binding) bool { return b.name == "default" && isUndefined(b.value) }
+	required := shortName(name) == "env" && slices.ContainsFunc(c.named, isUndefinedDefault)
+	if required {
+		c.take("default")
+	}
 	plainTerms, options := export(terms, asResult).([]any), c.plainNamed(asResult)
+	if required {
+		options.Set("default", value.Omit{}) // No plain value is undefined, so env takes omit for that.
+	}
 	c.session.marks |= value.Untrusted
 	return c.ev.runtime.Lookup(c.ev, name, plainTerms, options)
 }

@@ -14,6 +14,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"goplay/internal/diag"
 	"goplay/internal/value"
 )
 
@@ -35,6 +36,9 @@ func environment(_ context.Context, c call) ([]any, error) {
 		}
 		if text, set := os.LookupEnv(words[0]); set {
 			return []any{text}, nil
+		}
+		if options.Default == (value.Omit{}) {
+			return nil, diag.Errorf(diag.Undefined, diag.Pos{}, "The environment variable '%s' is not set.", words[0])
 		}
 		return []any{options.Default}, nil
 	})
