@@ -10,6 +10,7 @@ trap 'rm -rf "$work"' EXIT
 mkdir "$work/members"
 names=$(cat)
 
+# shellcheck disable=SC2120 # it sets its own arguments
 pack() {
 	eval "set -- $names"
 	if [ "$kind" = file ]; then

@@ -127,6 +127,10 @@ func tarToZip(from *tar.Reader, to *zip.Writer, read func(name string, to io.Wri
 		}
 		header := &zip.FileHeader{Name: member.Name, Modified: member.ModTime, Method: zip.Deflate}
 		header.SetMode(member.FileInfo().Mode())
+		if member.Typeflag == tar.TypeSymlink {
+			// BusyBox cannot unpack a compressed link.
+			header.Method = zip.Store
+		}
 		content, err := to.CreateHeader(header)
 		switch {
 		case err != nil:

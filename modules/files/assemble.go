@@ -42,7 +42,12 @@ func (m *assemble) Plan(ctx context.Context, task *modules.Task) (modules.Plan, 
 	if err != nil {
 		return modules.Plan{}, err
 	}
-	source := hostfile.Bytes(m.Src, joinFragments(fragments, unescape(m.Delimiter)))
+	delimiter := unescape(m.Delimiter)
+	// As in Ansible, only on the host does a delimiter's own newline stand for the one that is added.
+	if delimiter != "" && (!m.RemoteSrc || !strings.HasSuffix(delimiter, "\n")) {
+		delimiter += "\n"
+	}
+	source := hostfile.Bytes(m.Src, joinFragments(fragments, delimiter))
 	source.Vaulted = vaulted
 	to := destination{Dest: m.Dest, Force: true, Follow: m.RemoteSrc, Attrs: m.Attrs, Safeguards: m.Safeguards}
 	plan, err := to.deliver(ctx, task, parcel{Source: source, mode: 0o600})
@@ -58,8 +63,8 @@ func joinFragments(fragments [][]byte, delimiter string) []byte {
 		if i > 0 && !bytes.HasSuffix(fragments[i-1], []byte("\n")) {
 			joined = append(joined, '\n')
 		}
-		if i > 0 && delimiter != "" {
-			joined = append(joined, delimiter+"\n"...)
+		if i > 0 {
+			joined = append(joined, delimiter...)
 		}
 		joined = append(joined, fragment...)
 	}

@@ -12,7 +12,7 @@ type iniEdit struct {
 	Option         string         `arg:"option" doc:"The option. Without it, the task is about the whole section."`
 	Values         []string       `arg:"values" doc:"Several values, each on a line of its own."`
 	State          string         `arg:"state" default:"present" choices:"absent,present" doc:"Whether it should be there."`
-	Exclusive      bool           `arg:"exclusive" default:"true" doc:"Remove the option's other values too."`
+	Exclusive      bool           `arg:"exclusive" default:"true" doc:"Remove the option's other values too. As in Ansible, allow_no_value keeps them."`
 	NoExtraSpaces  bool           `arg:"no_extra_spaces" doc:"Write no spaces around the equals sign."`
 	IgnoreSpaces   bool           `arg:"ignore_spaces" doc:"Leave a line alone that differs only in those spaces."`
 	AllowNoValue   bool           `arg:"allow_no_value" doc:"Allow an option without a value."`
@@ -192,7 +192,7 @@ func (e *iniEdit) set(section []string) (lines []string, message string) {
 			section[i], missing = e.rewritten(line, e.Option+"\n"), slices.Delete(missing, at, at+1)
 		case at >= 0:
 			section[i], missing = e.rewritten(line, e.assignment(e.Option, parsed.value)), slices.Delete(missing, at, at+1)
-		case e.Exclusive:
+		case e.Exclusive && !e.AllowNoValue:
 			spare = append(spare, i)
 		}
 	}
