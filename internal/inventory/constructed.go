@@ -228,27 +228,6 @@ func (c *constructor) evaluator(scope *value.Map, takesExtraVars bool) *jinja.Ev
 		scope = scope.Clone()
 		c.setVars(scope, c.ExtraVars)
 	}
-	return c.Engine.Evaluator(mapScope{scope}, cmp.Or(c.Runtime, jinja.Runtime(noRuntime{})))
-}
-
-type mapScope struct{ vars *value.Map }
-
-func (s mapScope) Var(name string) (any, bool) { return s.vars.Get(name) }
-
-func (s mapScope) Names() []string {
-	var names []string
-	for name := range s.vars.All() {
-		names = append(names, value.Str(name))
-	}
-	return names
-}
-
-type noRuntime struct{}
-
-func (noRuntime) Lookup(_ *jinja.Evaluator, name string, _ []any, _ *value.Map) ([]any, error) {
-	return nil, diag.Errorf(diag.Unsupported, diag.Pos{}, "the lookup %s cannot be used in an inventory", name)
-}
-
-func (noRuntime) Load(name string) (source, path string, err error) {
-	return "", "", diag.Errorf(diag.Unsupported, diag.Pos{}, "the template %s cannot be used in an inventory", name)
+	world := surroundings{graph: c.graph, vars: scope}
+	return c.Engine.Evaluator(world, world)
 }

@@ -20,9 +20,8 @@ type Options struct {
 	Config  *config.Config
 	Loader  *loader.Loader
 	Warn    func(diag.Warning)
-	// Engine, Runtime and ExtraVars serve the constructed plugin. Without a Runtime it has no lookups.
+	// Engine and ExtraVars serve the constructed plugin.
 	Engine    *jinja.Engine
-	Runtime   jinja.Runtime
 	ExtraVars *value.Map
 	// NoPython refuses the plugins that only ansible-inventory can read.
 	NoPython bool
