@@ -15,8 +15,8 @@ type Relay struct {
 	pairs      []*relayedPair
 	frozen     bool
 	roundTrips int
-	// budget is how many more bytes clients may send before tripped is called.
-	budget  int
+	// tripped is called when roundTrips reaches tripAt.
+	tripAt  int
 	tripped func()
 }
 
@@ -74,12 +74,9 @@ func (r *Relay) pass(pair *relayedPair, from, to net.Conn) {
 		)
 		r.locked(func() {
 			frozen, forgotten = r.frozen, pair.forgotten
-			if from == pair.client {
-				if pair.answered {
-					r.roundTrips++
-				}
-				if r.budget -= n; r.budget < 0 {
-					tripped, r.tripped = r.tripped, nil
+			if from == pair.client && pair.answered {
+				if r.roundTrips++; r.roundTrips == r.tripAt {
+					tripped = r.tripped
 				}
 			}
 			pair.answered = from == pair.server
@@ -91,7 +88,7 @@ func (r *Relay) pass(pair *relayedPair, from, to net.Conn) {
 			_, _ = to.Write(buffer[:n])
 		}
 		if tripped != nil {
-			tripped()
+			go tripped()
 		}
 	}
 }
@@ -124,5 +121,7 @@ func (r *Relay) Forget() {
 // Freeze swallows all that is sent from now on.
 func (r *Relay) Freeze() { r.locked(func() { r.frozen = true }) }
 
-// After calls do once, when clients have sent that many more bytes. Nothing more is passed on until it returns.
-func (r *Relay) After(bytes int, do func()) { r.locked(func() { r.budget, r.tripped = bytes, do }) }
+// At calls do when the round trip of that number has started.
+func (r *Relay) At(roundTrip int, do func()) {
+	r.locked(func() { r.tripAt, r.tripped = roundTrip, do })
+}

@@ -24,6 +24,14 @@ var backends = []struct {
 	{"bash", func(t *testing.T) Settings {
 		return podSettings(t, linkAs(t, testenv.Need(t, "bash", "bash"), "sh")+"/sh", "")
 	}},
+	{"bash without setsid and proc, as on macOS", func(t *testing.T) Settings {
+		whole := library
+		t.Cleanup(func() { library = whole })
+		library = func() string {
+			return strings.NewReplacer("gp_find setsid", "false", "/proc/self", "/none").Replace(whole())
+		}
+		return podSettings(t, linkAs(t, testenv.Need(t, "bash", "bash"), "sh")+"/sh", "")
+	}},
 	{"busybox", func(t *testing.T) Settings {
 		tools := busyboxTools(t)
 		return podSettings(t, tools+"/sh", tools)

@@ -20,8 +20,10 @@ const suspectAfter = 2 * time.Second
 type connection struct {
 	settings Settings
 	// connect ends only with the pool, since several calls may be waiting for it.
-	connect func() (*link, error)
+	connect func(s Settings, onSilence func()) (*link, error)
 	tried   atomic.Bool
+	// silent is set when the latest login was dropped for leaving a keepalive unanswered.
+	silent atomic.Bool
 
 	mu      sync.Mutex
 	current *login
@@ -41,8 +43,9 @@ func (c *connection) link(ctx context.Context) (*link, error) {
 		attempt = &login{done: make(chan struct{})}
 		c.current = attempt
 		c.tried.Store(true)
+		c.silent.Store(false)
 		go func() {
-			attempt.link, attempt.err = c.connect()
+			attempt.link, attempt.err = c.connect(c.settings, func() { c.silent.Store(true) })
 			close(attempt.done)
 		}()
 	}
@@ -102,6 +105,9 @@ func (r remote) explain(ctx context.Context, err error) error {
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return ctx.Err()
+	case errors.Is(err, errLost) && r.silent.Load():
+		return diag.Errorf(diag.Unreachable, diag.Pos{}, "%s did not answer for %s", r.settings.Name, silenceFactor*r.settings.timeout()).
+			WithHint("the limit is six times the connection timeout, which --timeout sets")
 	case errors.Is(err, errLost), errors.Is(err, errGarbled), errors.Is(err, errNoMoreShells):
 		return diag.Errorf(diag.Unreachable, diag.Pos{}, "%s: %w", r.settings.Name, err)
 	}

@@ -72,6 +72,10 @@ func (l *link) acquire(ctx context.Context, become Become, exclusive bool) (*slo
 	var waited <-chan time.Time
 	for impatient, refusals := false, 0; ; {
 		l.mu.Lock()
+		if l.retired {
+			l.mu.Unlock()
+			return nil, errLost
+		}
 		s, changed := l.choose(become, exclusive, impatient), l.changed
 		l.mu.Unlock()
 		if s != nil && s.shell != nil {

@@ -88,13 +88,13 @@ func (p *Pool) connection(s Settings) (c *connection, isNew bool) {
 	if c = p.connections[s]; c != nil {
 		return c, false
 	}
-	c = &connection{settings: s, connect: func() (*link, error) { return p.connect(s) }}
+	c = &connection{settings: s, connect: p.connect}
 	p.connections[s] = c
 	return c, true
 }
 
-func (p *Pool) connect(s Settings) (*link, error) {
-	c, err := p.carrier(s)
+func (p *Pool) connect(s Settings, onSilence func()) (*link, error) {
+	c, err := p.carrier(s, onSilence)
 	if err != nil {
 		return nil, err
 	}
@@ -109,10 +109,10 @@ func (p *Pool) connect(s Settings) (*link, error) {
 	return l, nil
 }
 
-func (p *Pool) carrier(s Settings) (carrier, error) {
+func (p *Pool) carrier(s Settings, onSilence func()) (carrier, error) {
 	switch s.Kind {
 	case "ssh":
-		return connectSSH(p.life, &p.dialer, s)
+		return connectSSH(p.life, &p.dialer, s, onSilence)
 	case "kubectl":
 		return kubectlCarrier{Settings: s}, nil
 	case "local":

@@ -26,7 +26,8 @@ type sshCarrier struct {
 	closed chan struct{}
 }
 
-func connectSSH(ctx context.Context, dialer *sshclient.Dialer, s Settings) (carrier, error) {
+// connectSSH calls onSilence before it drops a host that has stopped answering.
+func connectSSH(ctx context.Context, dialer *sshclient.Dialer, s Settings, onSilence func()) (carrier, error) {
 	const longestPause = 30 * time.Second
 	target := sshclient.Target{
 		Name: s.Name, Address: s.Address, Port: s.Port, User: s.User, Password: s.Password,
@@ -51,18 +52,21 @@ func connectSSH(ctx context.Context, dialer *sshclient.Dialer, s Settings) (carr
 		_ = client.Wait()
 		close(c.closed)
 	}()
-	go c.keepAlive(s.timeout())
+	go c.keepAlive(s.timeout(), onSilence)
 	return c, nil
 }
 
-func (c *sshCarrier) keepAlive(interval time.Duration) {
+func (c *sshCarrier) keepAlive(interval time.Duration, onSilence func()) {
 	for {
 		select {
 		case <-c.closed:
 			return
 		case <-time.After(interval):
 		}
-		silence := time.AfterFunc(silenceFactor*interval, c.close)
+		silence := time.AfterFunc(silenceFactor*interval, func() {
+			onSilence()
+			c.close()
+		})
 		_, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil)
 		silence.Stop()
 	}

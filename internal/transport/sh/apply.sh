@@ -145,19 +145,23 @@ gp_back_up() {
 	{ cp --preserve=all "$1" "$2" || gp_try cp -p "$1" "$2"; } && gp_try mv -f "$2" "$3" && gp_spare=
 }
 
-# gp_commit FOLDER NAME... renames the new files into place.
+# gp_commit FOLDER NAME... renames the new files into place. The last one waits beside the private folder until
+# that is gone: if the shell is killed, the next run still has a file to write here, and so sweeps up.
 gp_commit() {
-	gp_folder=$1
+	gp_folder=$1 gp_last=
 	shift
-	if [ "$gp_new" = "$gp_temp" ]; then
-		gp_try mv -f "$gp_new" "$gp_folder$1" && gp_temp=
-		return
-	fi
 	for gp_file; do
 		shift
-		set -- "$@" "$gp_temp/$gp_file"
+		[ -z "$gp_last" ] || set -- "$@" "$gp_temp/$gp_last"
+		gp_last=$gp_file
 	done
-	gp_try mv -f "$@" "$gp_folder" && gp_clean
+	if [ "$gp_new" != "$gp_temp" ]; then
+		[ $# = 0 ] || gp_try mv -f "$@" "$gp_folder" || return
+		gp_spare=$gp_temp-last
+		gp_try mv -f "$gp_new" "$gp_spare" && gp_try rmdir "$gp_temp" || return
+		gp_temp=$gp_spare gp_new=$gp_spare gp_spare=
+	fi
+	gp_try mv -f "$gp_new" "$gp_folder$gp_last" && gp_temp=
 }
 
 # gp_commit_anyhow OWNER MODE FOLDER NAME writes in place if renaming fails.
@@ -186,7 +190,7 @@ gp_link() {
 	fi
 	# Given the link's own name, mv would move the new link into the folder that the old one points to.
 	gp_new=$4/${3##*/}
-	gp_stage "$4" && gp_try ln "$1" -- "$2" "$gp_new" && gp_commit "${3%/*}/" "${3##*/}"
+	gp_stage "$4" && gp_try ln "$1" -- "$2" "$gp_new" && gp_try mv -f "$gp_new" "${3%/*}/" && gp_clean
 }
 
 gp_remove() {
