@@ -28,7 +28,7 @@ func readExtraVars(args []string, files *loader.Loader, hashBehaviour string) (*
 			if strings.HasPrefix(arg, "@") {
 				origin += " " + arg
 			}
-			return nil, diag.Errorf(diag.Usage, diag.Pos{}, "%s must give a dictionary of variables, not a %s", origin, value.TypeName(inner))
+			return nil, diag.Errorf(diag.Usage, diag.Pos{}, "%s must give a dictionary of variables", origin)
 		}
 		if vars = value.MarkEntries(vars, marks); hashBehaviour == "merge" {
 			all = value.Merge(all, vars).(*value.Map)

@@ -82,7 +82,10 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	}
 	if !o.onlyLooks() {
 		given, err := readPasswords(ctx, s.config, console)
-		if err != nil {
+		if errors.Is(err, terminal.ErrNoInput) {
+			// As in Ansible, an unattended run of a project that sets ask_pass goes on without the password.
+			warn(diag.Warning{Name: "no_terminal", Msg: err.Error()})
+		} else if err != nil {
 			return run, err
 		}
 		run.Password, run.BecomePassword = given.connection, given.become

@@ -19,7 +19,7 @@ func (t *Text) warn(w diag.Warning) {
 	if w.Name == deprecation {
 		c = t.colors.deprecate
 	}
-	if t.warned[w] || slices.Contains(t.display.Muted, w.Name) || w.Name == deprecation && !t.display.Deprecations {
+	if t.warned[w] || t.muted(w.Name) {
 		return
 	}
 	t.warned[w] = true
@@ -31,6 +31,13 @@ func (t *Text) warn(w diag.Warning) {
 		lines = append(lines, "hint: "+hanging(w.Hint))
 	}
 	t.out.errorLine("WARNING", c, strings.Join(lines, "\n  "))
+}
+
+// muted takes "-" and "_" in a name for the same.
+func (t *Text) muted(name string) bool {
+	return name == deprecation && !t.display.Deprecations || slices.ContainsFunc(t.display.Muted, func(muted string) bool {
+		return strings.ReplaceAll(muted, "_", "-") == strings.ReplaceAll(name, "_", "-")
+	})
 }
 
 func (t *Text) printError(f failure) {

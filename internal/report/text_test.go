@@ -140,8 +140,8 @@ func TestWarningsAppearOnceUnlessMuted(t *testing.T) {
 	warning := func(name string) event.Event {
 		return event.Warning{Warning: diag.Warning{Name: name, Msg: "about " + name, Hint: "fix it"}}
 	}
-	_, stderr := render(t, func(o *Options) { o.Display.Muted, o.Display.Deprecations = []string{"b"}, false },
-		warning("a"), warning("b"), warning("a"), warning(deprecation))
+	_, stderr := render(t, func(o *Options) { o.Display.Muted, o.Display.Deprecations = []string{"b-c"}, false },
+		warning("a"), warning("b_c"), warning("a"), warning(deprecation))
 	same(t, stderr, "warning: about a\n  hint: fix it\n")
 }
 

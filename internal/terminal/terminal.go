@@ -18,6 +18,9 @@ import (
 // ErrAborted is returned by a pause at which the user chose to abort.
 var ErrAborted = errors.New("user requested abort")
 
+// ErrNoInput is returned by a question that nobody is there to answer.
+var ErrNoInput = errors.New("the input has ended")
+
 const ctrlC = 0x03
 
 // Output is where the run is being printed.
@@ -83,7 +86,7 @@ func (c *Console) Ask(prompt string, echo bool) (string, error) {
 	if errors.Is(err, io.EOF) && answer != "" {
 		err = nil
 	} else if errors.Is(err, io.EOF) {
-		err = fmt.Errorf("no answer to %q: the input has ended", strings.TrimSpace(prompt))
+		err = fmt.Errorf("no answer to %q: %w", strings.TrimSpace(prompt), ErrNoInput)
 	}
 	return strings.TrimSuffix(answer, "\r"), err
 }
@@ -146,7 +149,7 @@ func (c *Console) readAnswer(ctx context.Context, prompt string, echo bool) (ans
 	c.Say(prompt)
 	answer, end, err := readUntil(ctx, c.in, "\n"+string(rune(ctrlC)))
 	if errors.Is(err, io.EOF) {
-		err = errors.New("the input ended before the prompt was answered")
+		err = ErrNoInput
 	}
 	return answer, end == ctrlC, err
 }
