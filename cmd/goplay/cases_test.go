@@ -77,7 +77,7 @@ func TestSystemCases(t *testing.T) {
 	runAll := func(t *testing.T, setup string, env ...string) {
 		t.Parallel()
 		box := testenv.Machine(t, testenv.MachineOptions{Python: *record})
-		box.Run(t, "set -e; apt-get -qq update; DEBIAN_FRONTEND=noninteractive apt-get -qq install cron; "+setup)
+		box.Run(t, "set -e; apt-get -qq update; DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends cron; "+setup)
 		runner := fixture.Runner{Program: install(t, box), Env: env, Inside: box}
 		for _, c := range cases {
 			t.Run(caseName(c), func(t *testing.T) {
