@@ -1,0 +1,57 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"goplay/internal/fixture"
+)
+
+var (
+	generated    = flag.Uint64("generated", 0, "how many generated playbooks to compare with Ansible")
+	generatedDir = flag.String("generated-dir", "", "folder that keeps the generated cases, so that Ansible runs each only once")
+)
+
+// TestGeneratedPlaybooks compares goplay with real Ansible on seeded playbooks. It has no cases unless -generated is given.
+func TestGeneratedPlaybooks(t *testing.T) {
+	dir := *generatedDir
+	if dir == "" {
+		dir = t.TempDir()
+	}
+	for seed := range *generated {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			path := filepath.Join(dir, fmt.Sprintf("seed-%d.txtar", seed))
+			if _, err := os.Stat(path); err != nil {
+				recordGenerated(t, path, seed)
+			}
+			c, err := fixture.Load(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			check(t, fixture.Runner{Program: binary(t, buildHere), Env: []string{localTransport}}, c)
+		})
+	}
+}
+
+func recordGenerated(t *testing.T, path string, seed uint64) {
+	oracle, err := exec.LookPath(*ansible)
+	if err != nil {
+		t.Fatalf("name ansible-core 2.20's ansible-playbook with -ansible: %v", err)
+	}
+	if err := os.WriteFile(path, fixture.Generate(seed), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	c, err := fixture.Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	transcript, _ := fixture.Runner{Program: oracle, Env: []string{localTransport}}.Play(t, c)
+	if err := c.Record(transcript); err != nil {
+		t.Fatal(err)
+	}
+}
