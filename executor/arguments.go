@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,60 +16,55 @@ func (c *call) arguments(definition *modules.Definition) (*value.Map, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.view.renderArguments(c.task, args, definition.Unrendered); err != nil {
+	own, err := c.view.renderArguments(c.task, definition.Unrendered)
+	if err != nil {
 		return nil, err
 	}
-	text, given := args.Get(parser.FreeForm)
-	if !given {
-		return args, nil
-	}
-	args.Delete(parser.FreeForm)
-	if whole, isDict := text.(*value.Map); isDict {
-		merged := whole.Clone()
-		merged.Update(args)
-		return merged, nil
-	}
-	switch {
-	case definition.FreeForm != "" && args.Value(definition.FreeForm) != nil:
+	text, pos := own.Value(parser.FreeForm), own.PosOf(parser.FreeForm)
+	own.Delete(parser.FreeForm)
+	switch whole, isDict := text.(*value.Map); {
+	case isDict:
+		args.Update(whole)
+	case text == nil:
+	case definition.FreeForm != "" && own.Value(definition.FreeForm) != nil:
 		return nil, c.errorf(diag.General, "%s is given twice: as an option, and as text after the module's name", definition.FreeForm)
 	case definition.FreeForm != "":
-		args.SetAt(definition.FreeForm, text, c.task.Args.PosOf(parser.FreeForm))
-	case text != nil && text != "":
+		own.SetAt(definition.FreeForm, text, pos)
+	case text != "":
 		return nil, c.errorf(diag.General, "Action '%s' does not support raw params.", c.event.Action).
 			WithHint("write each argument as name=value, and put quotes around a value that holds spaces")
 	}
-	return args, nil
+	args.Update(own)
+	return withoutOmitted(args), nil
 }
 
-// renderArguments adds a task's own arguments to args. One that comes out as omit is taken out of it.
-func (v *view) renderArguments(task *parser.Task, args *value.Map, unrendered []string) error {
-	k := keywords{view: v}
-	if more := k.dict(task.MoreArgs); k.err != nil {
-		return k.err
-	} else if more != nil {
-		args.Update(more)
+func withoutOmitted(args *value.Map) *value.Map {
+	for _, key := range args.Keys() {
+		if _, omitted := args.Value(key).(value.Omit); omitted {
+			args.Delete(key)
+		}
 	}
+	return args
+}
+
+// renderArguments returns a task's own arguments. Those that come out as omit are still among them.
+func (v *view) renderArguments(task *parser.Task, unrendered []string) (*value.Map, error) {
+	k := keywords{view: v}
+	args := k.dict(task.MoreArgs).Clone()
 	for key, stored := range task.Args.All() {
 		pos := task.Args.PosOf(key)
 		if name, isText := value.Text(key); isText && value.HasJinja(name) {
-			var err error
-			if key, err = v.Resolve(value.Written(name, pos)); err != nil {
-				return diag.At(pos, err)
-			}
+			key = k.text(&parser.Setting{Value: value.Written(name, pos), Pos: pos}, "")
 		}
 		if name, _ := key.(string); !slices.Contains(unrendered, name) {
 			var err error
 			if stored, err = v.Resolve(stored); err != nil {
-				return diag.At(pos, err)
+				return nil, diag.At(pos, err)
 			}
 		}
-		if _, omitted := stored.(value.Omit); omitted {
-			args.Delete(key)
-		} else {
-			args.SetAt(key, stored, pos)
-		}
+		args.SetAt(key, stored, pos)
 	}
-	return nil
+	return args, k.err
 }
 
 // moduleDefaults returns the defaults for a module: those of its groups, then its own. For each of these,
@@ -121,15 +115,4 @@ func (c *call) standsFor(definition *modules.Definition) []string {
 		return []string{value.Str(manager)}
 	}
 	return nil
-}
-
-var loneVariablePattern = regexp.MustCompile(`^\{\{\s*([A-Za-z_]\w*)\s*\}\}$`)
-
-// loneVariable returns the name in a template that is nothing but one variable.
-func loneVariable(template string) (string, bool) {
-	match := loneVariablePattern.FindStringSubmatch(template)
-	if match == nil {
-		return "", false
-	}
-	return match[1], true
 }

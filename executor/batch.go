@@ -95,10 +95,7 @@ func (b *batch) runSections(ctx context.Context, members []*member) error {
 		m.seeking = b.seeking
 	}
 	for _, section := range b.Sections {
-		if err := b.walk(ctx, section, members, frame{}); err != nil {
-			return err
-		}
-		if err := b.flush(ctx, members, frame{}); err != nil {
+		if err := b.runSection(ctx, section, where(members, (*member).active)); err != nil {
 			return err
 		}
 	}
@@ -108,6 +105,18 @@ func (b *batch) runSections(ctx context.Context, members []*member) error {
 	}
 	b.warnOfLostHandlers(ctx, members)
 	return nil
+}
+
+// runSection runs tasks and then their handlers, which force_handlers makes an always section.
+func (b *batch) runSection(ctx context.Context, section []parser.Node, members []*member) error {
+	if err := b.walk(ctx, section, members, frame{}); err != nil {
+		return err
+	}
+	flush := func() error { return b.flush(ctx, members, frame{}) }
+	if b.forceHandlers {
+		return despiteFailure(members, flush)
+	}
+	return flush()
 }
 
 func (b *batch) needsFacts(m *member) bool {

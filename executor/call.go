@@ -52,21 +52,27 @@ func (c *call) run(ctx context.Context) event.Result {
 		result.Ignored = k.flag(c.task.IgnoreErrors, false)
 	case event.Unreachable:
 		result.Ignored = k.flag(c.task.IgnoreUnreachable, false)
-	case event.Changed:
+	case event.OK, event.Changed:
+		// Once any item has changed, Ansible notifies the handlers of every item that ran.
 		c.notify = append(c.notify, k.texts(c.task.Notify)...)
 	}
 	if k.err != nil {
 		failWith(result, diag.At(c.task.Pos, k.err))
 	}
-	if result.Status == event.Failed && !result.Fields.Has("exception") {
-		result.Fields.Set("exception", noTraceback)
+	if result.Status == event.Failed {
+		if !result.Fields.Has("exception") {
+			result.Fields.Set("exception", noTraceback)
+		}
+		if !result.Fields.Has("msg") && result.Err != nil {
+			result.Fields.Set("msg", result.Err.Msg)
+		}
 	}
 	return *result
 }
 
 // perform fills in the result. An error is a failure that failed_when and until have no say in.
 func (c *call) perform(ctx context.Context, earlier error) error {
-	failed, err := c.view.firstFalse(c.task.When)
+	failed, err := c.view.firstFalseUnless(c.task.When, c.ignoresErrors)
 	switch {
 	case failed != nil:
 		c.skip(failed)
@@ -157,9 +163,20 @@ func (c *call) module() (*modules.Definition, string, error) {
 
 // firstFalse returns the first of the conditions that does not hold, or nil.
 func (v *view) firstFalse(conditions []parser.Setting) (*parser.Setting, error) {
+	return v.firstFalseUnless(conditions, nil)
+}
+
+// ignoresErrors decides what a when that is not a boolean means. Ansible 2.20 fails the task, and 2.14's answer
+// stands in only where that would stop the host: with ignore_errors the playbook runs on 2.20, and must run alike.
+func (c *call) ignoresErrors() bool {
+	k := keywords{view: c.view}
+	return k.flag(c.task.IgnoreErrors, false)
+}
+
+func (v *view) firstFalseUnless(conditions []parser.Setting, strict func() bool) (*parser.Setting, error) {
 	for i := range conditions {
 		condition := &conditions[i]
-		if holds, err := v.Condition(condition.Value, condition.Pos); err != nil {
+		if holds, err := v.ConditionUnless(condition.Value, condition.Pos, strict); err != nil {
 			return nil, diag.At(condition.Pos, err)
 		} else if !holds {
 			return condition, nil
@@ -169,5 +186,5 @@ func (v *view) firstFalse(conditions []parser.Setting) (*parser.Setting, error) 
 }
 
 func (v *view) whyFalse(condition *parser.Setting) string {
-	return fmt.Sprintf("false: %s (%s)", writtenText(condition.Value), condition.Pos)
+	return fmt.Sprintf("false: %s (%s)", v.Explain(condition.Value), condition.Pos)
 }

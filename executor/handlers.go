@@ -175,15 +175,13 @@ func (b *batch) flush(ctx context.Context, members []*member, f frame) error {
 		if err := b.collect(ctx, members); err != nil {
 			return err
 		}
-		notified := where(members, func(m *member) bool {
-			return m.due[handler] != nil && !m.stopped && (!m.failing || b.forceHandlers)
-		})
+		notified := where(members, func(m *member) bool { return m.due[handler] != nil && m.active() })
 		f.notifiedBy = map[*member][]string{}
 		for _, m := range notified {
 			f.notifiedBy[m] = m.due[handler]
 			delete(m.due, handler)
 		}
-		if err := despiteFailure(notified, func() error { return b.walk(ctx, []parser.Node{handler}, notified, f) }); err != nil {
+		if err := b.walk(ctx, []parser.Node{handler}, notified, f); err != nil {
 			return err
 		}
 	}

@@ -69,7 +69,7 @@ func (h *host) store(where rung, vars *value.Map, merge bool) {
 		h.defined[where] = value.NewMap()
 	}
 	for name, v := range vars.All() {
-		if old, ok := h.defined[where].Get(name); ok && merge && where != gatheredFacts {
+		if old, ok := h.defined[where].Get(name); ok && merge && where == includedVars {
 			v = value.Merge(old, v)
 		}
 		h.defined[where].SetAt(name, v, vars.PosOf(name))

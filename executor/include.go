@@ -28,11 +28,11 @@ type inclusion struct {
 }
 
 func (c *call) requestInclude() error {
-	args := value.NewMap()
-	if err := c.view.renderArguments(c.task, args, nil); err != nil {
+	args, err := c.view.renderArguments(c.task, nil)
+	if err != nil {
 		return err
 	}
-	target := parser.Target(args)
+	target := parser.Target(withoutOmitted(args))
 	if !value.Truth(target) {
 		return c.errorf(diag.General, "%s needs the name of what to load, and it came out empty", c.event.Action)
 	}

@@ -40,7 +40,7 @@ func newLoop(v *view, written *parser.Loop) (*loop, error) {
 func loopItems(v *view, written *parser.Loop) ([]any, error) {
 	resolve := v.Resolve
 	if modules.ShortName(written.Lookup) == "first_found" {
-		resolve = v.resolveDefined
+		resolve = func(stored any) (any, error) { return v.ResolveDefined(stored, written.Items.Pos) }
 	}
 	resolved, err := resolve(written.Items.Value)
 	if err != nil {
@@ -69,42 +69,6 @@ func loopItems(v *view, written *parser.Loop) ([]any, error) {
 	caller := *v
 	caller.servesLoop = true
 	return caller.Lookup(v.Evaluator, written.Lookup, items, nil)
-}
-
-// resolveDefined is Resolve for first_found, which passes over the candidates that use an undefined variable.
-func (v *view) resolveDefined(stored any) (any, error) {
-	switch stored := stored.(type) {
-	case []any:
-		kept := []any{}
-		for _, item := range stored {
-			if resolved, err := v.resolveDefined(item); err == nil {
-				kept = append(kept, resolved)
-			} else if diag.KindOf(err) != diag.Undefined {
-				return nil, err
-			}
-		}
-		return kept, nil
-	case *value.Map:
-		kept := value.NewMap()
-		for key, item := range stored.All() {
-			if resolved, err := v.resolveDefined(item); err == nil {
-				kept.Set(key, resolved)
-			} else if diag.KindOf(err) != diag.Undefined {
-				return nil, err
-			}
-		}
-		return kept, nil
-	case value.Template:
-		// A variable that holds the candidates is looked into, so that one undefined candidate does not spoil all.
-		if name, ok := loneVariable(stored.Text); ok {
-			if held, defined := v.scope.Var(name); defined && value.TypeName(held) != "str" {
-				if _, isTemplate := held.(value.Template); !isTemplate {
-					return v.resolveDefined(held)
-				}
-			}
-		}
-	}
-	return v.Resolve(stored)
 }
 
 // fields returns the loop's variables for one item, which are also added to its result.
@@ -233,6 +197,9 @@ func (j *job) sumUp(results []event.Result) event.Result {
 	case event.Failed:
 		sum.Ignored = tolerated
 		sum.Fields.Update(value.NewMap("failed", true, "msg", "One or more items failed"))
+		if j.event.Module == "ansible.builtin.debug" {
+			sum.Shown = value.NewMap("msg", sum.Fields.Value("msg"))
+		}
 	case event.Unreachable:
 		sum.Ignored = tolerated
 		sum.Fields.Set("unreachable", true)

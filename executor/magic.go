@@ -133,7 +133,7 @@ func (pl *place) magic(name string) (any, bool) {
 		return list, true
 	}
 	if chain := pl.context.RoleChain; len(chain) > 0 {
-		return roleMagic(name, chain[len(chain)-1], chain[:len(chain)-1])
+		return roleMagic(name, chain)
 	}
 	return nil, false
 }
@@ -146,8 +146,8 @@ func orAll(hosts []any, state *playState) (any, bool) {
 	return hosts, true
 }
 
-func roleMagic(name string, role *parser.Role, parents []*parser.Role) (any, bool) {
-	switch name {
+func roleMagic(name string, chain []*parser.Role) (any, bool) {
+	switch role := chain[len(chain)-1]; name {
 	case "role_name":
 		return strings.TrimPrefix(role.Name, role.Collection+"."), true
 	case "ansible_role_name":
@@ -158,10 +158,12 @@ func roleMagic(name string, role *parser.Role, parents []*parser.Role) (any, boo
 		return nilIfEmpty(role.Collection), true
 	case "ansible_parent_role_names", "ansible_parent_role_paths":
 		var list []any
-		for _, parent := range slices.Backward(parents) {
-			if name == "ansible_parent_role_names" {
+		for i, parent := range slices.Backward(chain[:len(chain)-1]) {
+			switch {
+			case !chain[i+1].ByTask:
+			case name == "ansible_parent_role_names":
 				list = append(list, parent.Name)
-			} else {
+			default:
 				list = append(list, parent.Dir)
 			}
 		}

@@ -22,15 +22,14 @@ var (
 func (s *step) meta(ctx context.Context) error {
 	k := keywords{view: s.first}
 	action := k.text(&parser.Setting{Value: cmp.Or(s.task.Args.Value(parser.FreeForm), s.task.Args.Value("free_form")), Pos: s.task.Pos}, "")
-	members := s.members
+	members, invalid := s.members, false
 	switch {
 	case k.err != nil:
 		return k.err
 	case slices.Contains(metaForAll, action):
 		members = members[:1]
 	case !slices.Contains(metaPerHost, action):
-		return s.errorf(diag.General, "invalid meta action requested: %s", action).
-			WithHint(diag.DidYouMean(action, slices.Concat(metaPerHost, metaForAll)))
+		invalid = true
 	case action == "flush_handlers" && s.task.Handler:
 		return s.errorf(diag.General, "flush_handlers cannot be used as a handler")
 	case action == "end_role" && (s.task.Role() == nil || s.task.Handler):
@@ -38,7 +37,14 @@ func (s *step) meta(ctx context.Context) error {
 	}
 	var flushing []*member
 	for _, m := range members {
+		// Each host has a banner of its own.
+		start := *s.event
+		s.event = &start
 		s.runner.emit(event.TaskStart{Task: s.event})
+		if invalid {
+			return s.errorf(diag.General, "invalid meta action requested: %s", action).
+				WithHint(diag.DidYouMean(action, slices.Concat(metaPerHost, metaForAll)))
+		}
 		scope, err := s.place.scope(ctx, m.host)
 		if err != nil {
 			return err

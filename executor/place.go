@@ -136,7 +136,9 @@ func (pl *place) scope(ctx context.Context, h *host) (*scope, error) {
 			return nil, err
 		}
 	}
-	// The name of each file may use the variables of those before it.
+	// The name of each file may use the variables of those before it, but none that rank above them.
+	s.belowVarsFiles = true
+	defer func() { s.belowVarsFiles = false }()
 	for _, entry := range p.VarsFiles {
 		vars, err := p.varsFile(ctx, s, entry)
 		if err != nil {
@@ -157,7 +159,7 @@ func (p *play) viewWithoutHost(ctx context.Context, c *parser.Context) (*view, e
 }
 
 // varsFile loads an entry of vars_files: a name, or a list of which the first that exists counts.
-// It returns nil while the name needs a variable, such as a fact, that is not defined yet.
+// It returns nil for a missing file, and while the name needs a variable, such as a fact, that is not defined yet.
 func (p *play) varsFile(ctx context.Context, s *scope, entry parser.Setting) (*value.Map, error) {
 	candidates, isList := entry.Value.([]any)
 	if !isList {
@@ -180,10 +182,10 @@ func (p *play) varsFile(ctx context.Context, s *scope, entry parser.Setting) (*v
 		}
 		tried = append(tried, name)
 	}
-	if s.host == nil {
-		return nil, nil
+	if s.host != nil {
+		p.runner.warnf("missing_vars_file", entry.Pos, "the vars file %s was not found, and is left out", strings.Join(tried, " or "))
 	}
-	return nil, diag.Errorf(diag.General, entry.Pos, "vars file %s was not found", strings.Join(tried, " or "))
+	return nil, nil
 }
 
 func (p *play) loadVarsFile(name string) (*value.Map, error) {

@@ -24,6 +24,8 @@ type scope struct {
 	// pending holds what the running job has defined and not yet stored.
 	pending   [rungs]*value.Map
 	noLookups bool
+	// belowVarsFiles hides what ranks between extra variables and vars_files.
+	belowVarsFiles bool
 }
 
 func (s *scope) with(vars *value.Map) *scope {
@@ -60,16 +62,14 @@ func (s *scope) ladder(yield func(layer) bool) {
 		defined = s.host.defined
 	}
 	pl := s.place
-	if !yield(layer{"extra vars", s.runner.options.ExtraVars}) || pl != nil && !each(pl.params) {
+	if !yield(layer{"extra vars", s.runner.options.ExtraVars}) {
 		return
 	}
-	if !each([]layer{
+	byTasks := []layer{
 		{"set_fact or register", s.pending[setFacts]}, {"set_fact or register", defined[setFacts]},
 		{"include_vars", s.pending[includedVars]}, {"include_vars", defined[includedVars]},
-	}) {
-		return
 	}
-	if pl != nil && !each(pl.written) {
+	if !s.belowVarsFiles && (pl != nil && !each(pl.params) || !each(byTasks) || pl != nil && !each(pl.written)) {
 		return
 	}
 	for _, vars := range slices.Backward(s.files) {

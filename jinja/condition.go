@@ -10,6 +10,15 @@ import (
 
 // Condition evaluates one clause of when, until, changed_when, failed_when or assert, as the loader stored it.
 func (ev *Evaluator) Condition(written any, pos diag.Pos) (bool, error) {
+	return ev.condition(written, pos, nil)
+}
+
+// ConditionUnless is Condition, but when the result is not a boolean and strict says so, it fails as in Ansible 2.20.
+func (ev *Evaluator) ConditionUnless(written any, pos diag.Pos, strict func() bool) (bool, error) {
+	return ev.condition(written, pos, strict)
+}
+
+func (ev *Evaluator) condition(written any, pos diag.Pos, strict func() bool) (bool, error) {
 	if answer, ok := written.(bool); ok {
 		return answer, nil
 	}
@@ -32,13 +41,17 @@ func (ev *Evaluator) Condition(written any, pos diag.Pos) (bool, error) {
 		return answer == true, err
 	}
 	problem := "the condition gives a value of type " + resultType + ", not a boolean"
+	const remedy = "end it with a test such as `| bool`, `| length > 0` or `is truthy`"
+	if strict != nil && strict() {
+		return false, diag.Errorf(diag.General, pos, "%s", problem).WithHint(remedy)
+	}
 	if outermost && ev.session.legacy.difference != "" {
 		// Ansible 2.14 read the variables differently too, and its answer must be given whole.
 		if old, err := ev.evaluate(pos, func() any { return ev.session.asLegacy(decide) }); err == nil {
 			answer = old
 		}
 	}
-	ev.warn(legacyWarning(pos, problem, "end it with a test such as `| bool`, `| length > 0` or `is truthy`"))
+	ev.warn(legacyWarning(pos, problem, remedy))
 	return answer == true, nil
 }
 

@@ -148,6 +148,8 @@ type Role struct {
 	// Key is equal for uses that count as the same role when duplicates are left out.
 	Key             string
 	AllowDuplicates bool
+	// ByTask is set when include_role or import_role brought it.
+	ByTask bool
 	// Public roles show their defaults and variables to the whole play.
 	Public bool
 	// Defaults and Variables come from the role's files; Given is the vars keyword of this use.

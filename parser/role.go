@@ -20,8 +20,8 @@ type roleUse struct {
 	// from maps "tasks", "handlers", "vars" and "defaults" to a file other than main.
 	from map[string]string
 	// identity is what, besides its folder, tells this use from another.
-	identity                 []any
-	public, repeat, validate bool
+	identity                         []any
+	public, repeat, validate, byTask bool
 }
 
 // listedRoles reads a play's roles or a role's dependencies.
@@ -112,7 +112,7 @@ func (r *reading) roleByOptions(options *value.Map, task *Task, c Context, stati
 	use := roleUse{
 		name: value.Str(Target(options)), pos: task.Pos, from: map[string]string{}, identity: []any{"by task"},
 		public: flag("public", static && !r.options.PrivateRoleVars), repeat: flag("allow_duplicates", true),
-		validate: flag("rolespec_validate", true),
+		validate: flag("rolespec_validate", true), byTask: true,
 	}
 	for _, part := range []string{"tasks", "handlers", "vars", "defaults"} {
 		if file := options.Value(part + "_from"); file != nil {
@@ -150,7 +150,7 @@ func (r *reading) role(use roleUse, c Context) (*Role, []Node, error) {
 		return nil, nil, err
 	}
 	repeat, _ := value.ParseBool(meta.Value("allow_duplicates"))
-	role.Key = role.Dir + value.Repr(use.identity)
+	role.Key, role.ByTask = role.Dir+value.Repr(use.identity), use.byTask
 	role.AllowDuplicates, role.Public, role.Given, role.Params = repeat || use.repeat, use.public, use.given, use.params
 
 	c.RoleChain, c.Collections = extend(c.RoleChain, role), nil
