@@ -197,9 +197,6 @@ func (j *job) sumUp(results []event.Result) event.Result {
 	case event.Failed:
 		sum.Ignored = tolerated
 		sum.Fields.Update(value.NewMap("failed", true, "msg", "One or more items failed"))
-		if j.event.Module == "ansible.builtin.debug" {
-			sum.Shown = value.NewMap("msg", sum.Fields.Value("msg"))
-		}
 	case event.Unreachable:
 		sum.Ignored = tolerated
 		sum.Fields.Set("unreachable", true)

@@ -93,8 +93,8 @@ func withRole(task *parser.Task, name string) string {
 
 // title returns a task's name for its banner, given its rendered name keyword.
 func title(task *parser.Task, name string) string {
-	if name == "" && task.Builtin == parser.IncludeRole {
-		return writtenText(task.Action) + " : " + writtenText(parser.Target(task.Args))
+	if task.Builtin == parser.IncludeRole {
+		return cmp.Or(name, writtenText(task.Action)+" : "+writtenText(parser.Target(task.Args)))
 	}
 	return withRole(task, cmp.Or(strings.TrimSpace(name), writtenText(task.Action)))
 }

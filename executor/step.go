@@ -158,7 +158,7 @@ func (s *step) failEveryone(jobs []*job) {
 		}
 	}
 	for _, m := range b.members {
-		if m.stopped || m.failing {
+		if m.lostBefore || m.unreachable || m.failing {
 			continue
 		}
 		b.markFailing(m, false)

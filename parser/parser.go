@@ -100,6 +100,9 @@ type reading struct {
 	*Parser
 	play  *Play
 	added *Additions
+	// handlerFiles are the handlers of the play, or of the imported or included role, that is being read.
+	// They join added once all of it is read, so after those of the roles that it imports.
+	handlerFiles [][]*Task
 	// open lists the imported files and roles that are being read, to catch cycles.
 	open  []string
 	count int

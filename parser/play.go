@@ -166,6 +166,7 @@ func (r *reading) playTasks(entry *value.Map) error {
 			return err
 		}
 	}
+	play.Handlers, r.handlerFiles = append(r.handlerFiles, play.Handlers...), nil
 	validation, err := r.playValidation(entry)
 	play.Sections[0] = append(validation, play.Sections[0]...)
 	play.Sections[1] = append(roles, play.Sections[1]...)

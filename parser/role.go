@@ -126,7 +126,10 @@ func (r *reading) roleByOptions(options *value.Map, task *Task, c Context, stati
 	if parent := c.Role(); parent != nil {
 		use.near = filepath.Dir(parent.Dir)
 	}
+	outer := r.handlerFiles
+	r.handlerFiles = nil
 	role, nodes, err := r.role(use, c)
+	r.added.Handlers, r.handlerFiles = append(r.added.Handlers, r.handlerFiles...), outer
 	if err == nil {
 		r.added.Roles = append(r.added.Roles, role)
 	}

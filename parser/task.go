@@ -44,7 +44,7 @@ func (r *reading) handlers(written any, c Context, pos diag.Pos) error {
 	c.Handler = true
 	nodes, err := r.tasks(written, c, pos)
 	if list := r.flatten(nodes, pos); list != nil {
-		r.added.Handlers = append(r.added.Handlers, list)
+		r.handlerFiles = append(r.handlerFiles, list)
 	}
 	return err
 }
