@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
-	"strconv"
 	"strings"
 
 	"goplay/internal/diag"
@@ -143,6 +142,24 @@ func (a *args) integer(name string, fallback int) int {
 	}
 }
 
+// bigCount reads a whole number that may be written as text, as a variable often is.
+func (a *args) bigCount(name string) *big.Int {
+	n, ok := new(big.Int).SetString(textOf(a.get(name)), 10)
+	if !ok {
+		a.wrongType(name, "a whole number", a.get(name))
+		return new(big.Int)
+	}
+	return n
+}
+
+func (a *args) count(name string) int {
+	n := a.bigCount(name)
+	if !n.IsInt64() {
+		a.keep(fmt.Errorf("%s is too large", name))
+	}
+	return int(n.Int64())
+}
+
 // choice reads an argument that is one of a few words, the first by default.
 func (a *args) choice(name string, choices ...string) string {
 	word := a.text(name, choices[0])
@@ -219,61 +236,3 @@ func (a *args) wrongType(what, want string, v any) {
 }
 
 func (a *args) keep(err error) { a.err = cmp.Or(a.err, err) }
-
-func toFloat(v any) (float64, bool) {
-	if n, ok := toBig(v); ok {
-		f, _ := n.Float64()
-		return f, true
-	}
-	f, ok := v.(float64)
-	return f, ok
-}
-
-// parseFloat is Python's float(v), which also reads text.
-func parseFloat(v any) (float64, bool) {
-	if text, ok := v.(string); ok {
-		f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-		return f, err == nil
-	}
-	return toFloat(v)
-}
-
-// toBig returns a whole number, which the caller must not change.
-func toBig(v any) (*big.Int, bool) {
-	switch v := v.(type) {
-	case bool:
-		return toBig(boolToInt(v))
-	case int:
-		return big.NewInt(int64(v)), true
-	case *big.Int:
-		return v, true
-	}
-	return nil, false
-}
-
-func boolToInt(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
-// textOf is Ansible's to_text: str(v), except that bytes are decoded.
-func textOf(v any) string {
-	if raw, ok := v.(value.Bytes); ok {
-		return string(raw)
-	}
-	return value.Str(v)
-}
-
-// orNone returns nil for empty text.
-func orNone(text string) any {
-	if text == "" {
-		return nil
-	}
-	return text
-}
-
-func unsupported(format string, args ...any) *diag.Error {
-	return diag.Errorf(diag.Unsupported, diag.Pos{}, format, args...)
-}

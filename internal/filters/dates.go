@@ -32,25 +32,28 @@ func strftime(a *args) (string, error) {
 		moment = time.UnixMicro(int64(math.Round(seconds * 1e6)))
 	}
 	if a.flag("utc", false) {
-		moment = moment.UTC()
+		moment = moment.In(time.FixedZone("GMT", 0))
 	}
-	return pytime.Format(moment, a.inputText(), true), nil
+	return pytime.FormatAsC(moment, a.inputText()), nil
 }
 
 // durationFilters are community.general's, which read text such as "1h 30m".
 func durationFilters() table {
-	t := table{"to_time_unit": define("unit? / year? month?", func(a *args) (float64, error) {
+	t := table{"to_time_unit": define("unit? / year? month?", func(a *args) (any, error) {
 		return duration(a, a.text("unit", "ms"))
 	})}
 	for _, unit := range []string{"milliseconds", "seconds", "minutes", "hours", "days", "weeks", "months", "years"} {
-		t["to_"+unit] = define("/ year? month?", func(a *args) (float64, error) { return duration(a, unit) })
+		t["to_"+unit] = define("/ year? month?", func(a *args) (any, error) { return duration(a, unit) })
 	}
 	return t
 }
 
 var durationPart = regexp.MustCompile(`^(-?\d+)(\w+)`)
 
-func duration(a *args, unit string) (float64, error) {
+func duration(a *args, unit string) (any, error) {
+	if a.Input == "0" {
+		return 0, nil
+	}
 	total := 0.0
 	for word := range strings.FieldsSeq(a.inputText()) {
 		parts := durationPart.FindStringSubmatch(word)

@@ -70,13 +70,6 @@ var ipQueries = map[string]ipQuery{
 	"6to4":             sixToFour,
 }
 
-func either[T any](condition bool, yes, no T) T {
-	if condition {
-		return yes
-	}
-	return no
-}
-
 func onlyIf(condition bool, v any) any { return either(condition, v, nil) }
 
 func ipVersion(n network) int { return either(n.Addr().Is4(), 4, 6) }

@@ -27,7 +27,10 @@ var passlibNames = map[string]string{
 
 func passwordHash(a *args) (string, error) {
 	password, scheme := a.inputText(), a.text("hashtype", "sha512")
-	options := crypt.Options{SaltSize: a.integer("salt_size", 0), Rounds: a.integer("rounds", 0), Ident: a.text("ident", "")}
+	options := crypt.Options{SaltSize: a.integer("salt_size", 0), Ident: a.text("ident", "")}
+	if a.flag("rounds", false) {
+		options.Rounds = a.count("rounds")
+	}
 	if a.flag("salt", false) {
 		options.Salt = textOf(a.get("salt"))
 	}

@@ -60,16 +60,6 @@ func (a *args) asNetwork(v any) network {
 	return n
 }
 
-// count reads a whole number that may be written as text, as a variable often is.
-func (a *args) count(name string) *big.Int {
-	n, ok := new(big.Int).SetString(textOf(a.get(name)), 10)
-	if !ok {
-		a.wrongType(name, "a whole number", a.get(name))
-		return new(big.Int)
-	}
-	return n
-}
-
 func ipWrap(a *args) (any, error) {
 	query, err := parseIPQuery(a.get("query"))
 	if err != nil {
@@ -93,7 +83,7 @@ func ipWrap(a *args) (any, error) {
 }
 
 func ipMath(a *args) (string, error) {
-	address, ok := shifted(a.asNetwork(a.Input).Addr(), a.count("amount"))
+	address, ok := shifted(a.asNetwork(a.Input).Addr(), a.bigCount("amount"))
 	if !ok {
 		return "", errors.New("the result is outside the range of addresses")
 	}
@@ -118,7 +108,7 @@ func ipSubnet(a *args, n network) (any, error) {
 		return powerOfTwo(bits - n.Bits()).String(), nil
 	}
 	subnet := network{Prefix: netip.PrefixFrom(n.Addr(), bits)}
-	address, ok := n.nth(new(big.Int).Mul(a.count("index"), subnet.size()))
+	address, ok := n.nth(new(big.Int).Mul(a.bigCount("index"), subnet.size()))
 	return either[any](ok, subnet.withPrefix(address), false), nil
 }
 
@@ -126,7 +116,7 @@ func ipSubnet(a *args, n network) (any, error) {
 func supernet(a *args, n network, bits int) any {
 	length := bits
 	if a.get("index") != nil {
-		index := int(a.count("index").Int64())
+		index := a.count("index")
 		length = either(index < 0, n.Bits(), bits) + index
 	}
 	if length < bits || length > n.Bits() {
@@ -153,7 +143,7 @@ func nthHost(a *args, n network) (any, error) {
 }
 
 func nthUsable(a *args, n network, direction int) (any, error) {
-	return usableNeighbour(n, direction*int(a.count("offset").Int64())), nil
+	return usableNeighbour(n, direction*a.count("offset")), nil
 }
 
 func networkInNetwork(a *args, outer network) (any, error) {
@@ -251,7 +241,7 @@ func ip4Hex(a *args) (string, error) {
 
 // ipCut keeps the first bits of an address, or the last when amount is negative.
 func ipCut(a *args) (string, error) {
-	address, amount := a.asNetwork(a.Input).Addr(), int(a.count("amount").Int64())
+	address, amount := a.asNetwork(a.Input).Addr(), a.count("amount")
 	width := address.BitLen()
 	digits := fmt.Sprintf("%0*b", width, numberOf(address))
 	if amount < 0 {

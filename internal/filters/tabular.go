@@ -15,7 +15,7 @@ func tabularFilters() table {
 	return table{
 		"from_csv": define("dialect? fieldnames? delimiter? skipinitialspace? strict?", fromCSV),
 		"from_ini": define("delimiters?", fromINI),
-		"to_ini":   define("/ no_extra_spaces?", toINI),
+		"to_ini":   define("", toINI),
 	}
 }
 
@@ -80,7 +80,6 @@ func toINI(a *args) (string, error) {
 	if i := slices.Index(names, any(pyini.Defaults)); i > 0 {
 		names = slices.Insert(slices.Delete(names, i, i+1), 0, any(pyini.Defaults))
 	}
-	delimiter := either(a.flag("no_extra_spaces", false), "=", " = ")
 	var b strings.Builder
 	for _, name := range names {
 		fmt.Fprintf(&b, "[%s]\n", value.Str(name))
@@ -88,7 +87,7 @@ func toINI(a *args) (string, error) {
 			if v == nil {
 				return "", fmt.Errorf("%s has no value", value.Repr(key))
 			}
-			fmt.Fprintf(&b, "%s%s%s\n", value.Str(key), delimiter, strings.ReplaceAll(value.Str(v), "\n", "\n\t"))
+			fmt.Fprintf(&b, "%s = %s\n", value.Str(key), strings.ReplaceAll(value.Str(v), "\n", "\n\t"))
 		}
 		b.WriteByte('\n')
 	}

@@ -3,19 +3,42 @@ package pytime
 
 import (
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/itchyny/timefmt-go"
 )
 
-var directive = regexp.MustCompile(`(?s)%[-_0^#:]*\d{0,3}.?`)
+// directive has flags and a width, a modifier that the C locale ignores, and a letter.
+var directive = regexp.MustCompile(`(?s)%([-_0^#:]*\d{0,3})[EO]?(.?)`)
 
 // Format is datetime.strftime. A moment without a zone has no text for %z and %Z.
 func Format(t time.Time, format string, hasZone bool) string {
-	return directive.ReplaceAllStringFunc(format, func(d string) string {
-		if letter := d[len(d)-1]; !hasZone && (letter == 'z' || letter == 'Z') {
+	return expand(t, format, "fzZ", func(written, text string) string {
+		if !hasZone && !strings.HasSuffix(written, "f") {
 			return ""
 		}
-		return timefmt.Format(t, d)
+		return text
+	})
+}
+
+// FormatAsC is time.strftime, which knows no %f.
+func FormatAsC(t time.Time, format string) string {
+	return expand(t, format, "f", func(written, _ string) string { return written })
+}
+
+// expand lets adjust choose the text of the directives whose letters are special.
+func expand(t time.Time, format, special string, adjust func(written, text string) string) string {
+	return directive.ReplaceAllStringFunc(format, func(written string) string {
+		parts := directive.FindStringSubmatch(written)
+		flags, letter := parts[1], parts[2]
+		switch text := timefmt.Format(t, "%"+flags+letter); {
+		case strings.Contains("v+", letter): // timefmt's additions to the C library, or a lone %
+			return written
+		case strings.Contains(special, letter):
+			return adjust(written, text)
+		default:
+			return text
+		}
 	})
 }
