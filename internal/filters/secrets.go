@@ -18,7 +18,13 @@ func secretFilters() table {
 }
 
 func secretTests() table {
-	return table{"vaulted_file": define("", isVaultedFile)}
+	return table{
+		"vaulted_file": define("", isVaultedFile),
+		// A value is decrypted before any test sees it.
+		"vault_encrypted": define("", func(*args) (bool, error) {
+			return false, unsupported("the test 'vault_encrypted' is not supported")
+		}),
+	}
 }
 
 var passlibNames = map[string]string{
