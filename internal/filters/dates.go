@@ -63,8 +63,8 @@ func duration(a *args, unit string) (any, error) {
 		count, _ := parseFloat(parts[1])
 		total += count * millisecondsIn(a, parts[2])
 	}
-	rounded, _ := parseFloat(strconv.FormatFloat(total/millisecondsIn(a, unit), 'f', 12, 64))
-	return finite(rounded)
+	result, _ := parseFloat(strconv.FormatFloat(total/millisecondsIn(a, unit), 'f', 12, 64))
+	return finite(result)
 }
 
 func millisecondsIn(a *args, unit string) float64 {

@@ -84,6 +84,19 @@ func TestErrorsNameTheirCause(t *testing.T) {
 	}
 }
 
+// The recording cannot hold these: under Python 3.14, ansible.utils answers false to them all.
+func TestMembershipOfNetworks(t *testing.T) {
+	for test, want := range map[string]string{
+		"'in_network', '10.0.0.0/8'":                    `["10.0.0.1", "10.0.0.0/8"]`,
+		"'subnet_of', '10.0.0.0/9'":                     `["10.0.0.1"]`,
+		"'supernet_of', '10.0.0.0/9'":                   `["10.0.0.0/8"]`,
+		"'in_any_network', ['10.0.0.0/8', '8.0.0.0/6']": `["10.0.0.1", "10.0.0.0/8", "8.8.8.8"]`,
+		"'in_one_network', ['10.0.0.0/8', '8.0.0.0/6']": `["8.8.8.8"]`,
+	} {
+		checkAnswer(t, "['10.0.0.1', '10.0.0.0/8', '10.0.0.1/8', '8.8.8.8', '::1', 'text'] | select("+test+")", want)
+	}
+}
+
 func oddValues() []any {
 	return []any{nil, true, 0, -1, 1 << 62, 1.5, "", "a", "10.0.0.0/30", "::1", []any{}, []any{"b", []any{nil}, "a"},
 		[]any{value.NewMap("a", []any{1}), value.NewMap("a", nil)}, value.NewMap("a", value.NewMap()), value.Omit{}}

@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"math"
 	"strings"
 
 	"goplay/internal/pyyaml"
@@ -20,10 +21,11 @@ const (
 func formatFilters() table {
 	return table{
 		"to_json": define("/ indent? sort_keys? "+jsonParameters, func(a *args) (string, error) {
-			return toJSON(a, a.get("indent"), a.flag("sort_keys", false))
+			return toJSON(a, a.get("indent"), a.flag("sort_keys", false), a.get("separators"))
 		}),
 		"to_nice_json": define("indent? sort_keys? / "+jsonParameters, func(a *args) (string, error) {
-			return toJSON(a, a.getOr("indent", 4), a.flag("sort_keys", true))
+			// Ansible overrides any separators that are given.
+			return toJSON(a, a.getOr("indent", 4), a.flag("sort_keys", true), []any{",", ": "})
 		}),
 		"from_json":     define("", func(a *args) (any, error) { return value.ParseJSON(a.inputText()) }),
 		"from_yaml":     define("", fromYAML),
@@ -37,7 +39,7 @@ func formatFilters() table {
 	}
 }
 
-func toJSON(a *args, indent any, sortKeys bool) (string, error) {
+func toJSON(a *args, indent any, sortKeys bool, given any) (string, error) {
 	if profile := a.text("profile", "tagless"); profile != "tagless" {
 		return "", unsupported("the JSON profile '%s' is not supported", profile)
 	}
@@ -53,7 +55,7 @@ func toJSON(a *args, indent any, sortKeys bool) (string, error) {
 	} else if indent != nil {
 		options.Indent = a.asText("indent", indent)
 	}
-	if given := a.get("separators"); given != nil {
+	if given != nil {
 		separators := a.asTexts("separators", a.asItems("separators", given))
 		if len(separators) != 2 || separators[0] == "" || separators[1] == "" {
 			return "", unsupported("separators must be two texts, such as (',', ':')")
@@ -69,7 +71,7 @@ func toYAML(a *args, indent int, flowStyle any) (string, error) {
 	}
 	options := yamldump.Options{
 		Indent:        a.integer("indent", indent),
-		Width:         a.integer("width", 0),
+		Width:         int(min(a.asFloat("width", either(a.flag("width", false), a.get("width"), 0)), math.MaxInt32)),
 		SortKeys:      a.flag("sort_keys", true),
 		ExplicitStart: a.flag("explicit_start", false),
 		ExplicitEnd:   a.flag("explicit_end", false),

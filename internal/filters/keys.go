@@ -105,7 +105,14 @@ func editNestedKeys(v any, edit keyEdit) any {
 	descend := func(inner any) any { return editNestedKeys(inner, edit) }
 	switch v := v.(type) {
 	case *value.Map:
-		return editKeys(v, edit, descend)
+		result := editKeys(v, edit, descend)
+		for _, key := range result.Keys() { // a renamed key moves to the end
+			if inner := result.Value(key); !v.Has(key) {
+				result.Delete(key)
+				result.Set(key, inner)
+			}
+		}
+		return result
 	case []any:
 		return mapped(v, descend)
 	}
@@ -123,6 +130,9 @@ func keepNestedKeys(v any, wanted keyEdit) any {
 			if _, stays := wanted(key); stays {
 				result.Set(key, inner)
 			} else if kept := keepNestedKeys(inner, wanted); holdsEntries(kept) {
+				if items, isList := kept.([]any); isList {
+					kept = slices.DeleteFunc(items, func(item any) bool { return !holdsEntries(item) })
+				}
 				result.Set(key, kept)
 			}
 		}

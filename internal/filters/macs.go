@@ -45,9 +45,9 @@ func hardwareAddress(a *args) (any, error) {
 	query := a.text("query", "")
 	switch {
 	case query == "bool":
-		return ok, nil
+		return onlyIf(ok, true), nil
 	case query == "":
-		return either(ok, a.Input, ""), nil
+		return onlyIf(ok, a.Input), nil
 	case !ok:
 		return nil, fmt.Errorf("'%s' is not a hardware address", textOf(a.Input))
 	case query == "int":

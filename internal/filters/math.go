@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ALTree/bigfloat"
+
 	"goplay/internal/value"
 )
 
@@ -17,7 +19,7 @@ func mathFilters() table {
 	return table{
 		"log": define("base?", logarithm),
 		"pow": define("y", func(a *args) (float64, error) {
-			return finite(math.Pow(a.asFloat(theInput, a.Input), a.asFloat("the power", a.get("y"))))
+			return finite(power(a.asFloat(theInput, a.Input), a.asFloat("the power", a.get("y"))))
 		}),
 		"root":           define("base?", root),
 		"human_readable": define("isbits? unit?", humanReadable),
@@ -32,12 +34,35 @@ func finite(f float64) (float64, error) {
 	return f, nil
 }
 
+// precise has room for a result that is right to the last digit, as Python's is. With package math,
+// the cube root of 27 is below 3.
+func precise(f float64) *big.Float { return big.NewFloat(f).SetPrec(128) }
+
+func rounded(f *big.Float) float64 {
+	nearest, _ := f.Float64()
+	return nearest
+}
+
+func isPositive(f float64) bool { return f > 0 && !math.IsInf(f, 1) }
+
+func power(x, y float64) float64 {
+	estimate := math.Pow(x, y)
+	if !isPositive(x) || !isPositive(estimate) || estimate == 1 {
+		return estimate
+	}
+	return rounded(bigfloat.Pow(precise(x), precise(y)))
+}
+
 func logarithm(a *args) (float64, error) {
 	x, base := a.asFloat(theInput, a.Input), a.asFloat("base", a.getOr("base", math.E))
-	if base == 10 {
-		return finite(math.Log10(x))
+	if !isPositive(x) || !isPositive(base) {
+		return 0, errors.New("a logarithm needs positive numbers")
 	}
-	return finite(math.Log(x) / math.Log(base))
+	above, below := bigfloat.Log(precise(x)), bigfloat.Log(precise(base))
+	if base == 10 { // Python has a function for this base, and so rounds only once
+		return rounded(above.Quo(above, below)), nil
+	}
+	return finite(rounded(above) / rounded(below))
 }
 
 func root(a *args) (float64, error) {
@@ -45,7 +70,7 @@ func root(a *args) (float64, error) {
 	if base == 0 {
 		return 0, errors.New("base cannot be 0")
 	}
-	return finite(math.Pow(x, 1/base))
+	return finite(power(x, 1/base))
 }
 
 // sizeLetters has the letter of each power of 1024.
@@ -54,22 +79,22 @@ const sizeLetters = "BKMGTPEZY"
 var sizePrefixes = []string{"", "kilo", "mega", "giga", "tera", "peta", "exa", "zetta", "yotta"}
 
 func humanReadable(a *args) (string, error) {
-	size, power := a.asFloat(theInput, a.Input), 0
+	size, exponent := a.asFloat(theInput, a.Input), 0
 	if a.get("unit") == nil {
-		for power < len(sizeLetters)-1 && size >= math.Ldexp(1, 10*(power+1)) {
-			power++
+		for exponent < len(sizeLetters)-1 && size >= math.Ldexp(1, 10*(exponent+1)) {
+			exponent++
 		}
 	} else if unit := strings.ToUpper(a.text("unit", "")); len(unit) == 1 {
-		power = max(strings.Index(sizeLetters, unit), 0)
+		exponent = max(strings.Index(sizeLetters, unit), 0)
 	}
 	suffix := "Bytes"
 	if a.flag("isbits", false) {
 		suffix = "bits"
 	}
-	if power > 0 {
-		suffix = sizeLetters[power:power+1] + suffix[:1]
+	if exponent > 0 {
+		suffix = sizeLetters[exponent:exponent+1] + suffix[:1]
 	}
-	return fmt.Sprintf("%.2f %s", math.Ldexp(size, -10*power), suffix), nil
+	return fmt.Sprintf("%.2f %s", math.Ldexp(size, -10*exponent), suffix), nil
 }
 
 var sizeSyntax = regexp.MustCompile(`^([0-9]*\.?[0-9]+)\s*([A-Za-z]*)\s*$`)
@@ -83,23 +108,23 @@ func humanToBytes(a *args) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	power, err := sizePower(cmp.Or(parts[2], a.text("default_unit", ""), "b"), a.flag("isbits", false))
+	exponent, err := sizeExponent(cmp.Or(parts[2], a.text("default_unit", ""), "b"), a.flag("isbits", false))
 	if err != nil {
 		return nil, err
 	}
-	size, err := finite(math.RoundToEven(math.Ldexp(number, 10*power)))
+	size, err := finite(math.RoundToEven(math.Ldexp(number, 10*exponent)))
 	whole, _ := big.NewFloat(size).Int(nil)
 	return value.Int(whole), err
 }
 
-func sizePower(unit string, bits bool) (int, error) {
+func sizeExponent(unit string, bits bool) (int, error) {
 	letter, symbol, word := strings.ToUpper(unit[:1]), "B", "byte"
 	if bits {
 		symbol, word = "b", "bit"
 	}
-	power := strings.Index(sizeLetters, letter)
-	if power >= 0 && (len(unit) == 1 || power > 0 && unit == letter+symbol || strings.EqualFold(unit, sizePrefixes[power]+word)) {
-		return power, nil
+	exponent := strings.Index(sizeLetters, letter)
+	if exponent >= 0 && (len(unit) == 1 || exponent > 0 && unit == letter+symbol || strings.EqualFold(unit, sizePrefixes[exponent]+word)) {
+		return exponent, nil
 	}
 	return 0, fmt.Errorf("'%s' is not a unit such as K, M%s or giga%s", unit, symbol, word)
 }

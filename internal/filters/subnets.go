@@ -65,21 +65,16 @@ func ipWrap(a *args) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	items, isList := value.Items(a.Input)
-	if !isList {
-		answer, err := askAbout(a.Input, query, 0)
-		if n, ok := parseNetwork(answer); ok {
-			return wrapped(n), nil
-		}
-		return a.Input, err
-	}
-	items = slices.Clone(items)
-	for i, item := range items {
+	wrap := func(item any) any {
 		if n, ok := parseNetwork(item); ok && value.Truth(query(n)) {
-			items[i] = wrapped(n)
+			return wrapped(n)
 		}
+		return item
 	}
-	return items, nil
+	if items, isList := value.Items(a.Input); isList {
+		return mapped(items, wrap), nil
+	}
+	return wrap(a.Input), nil
 }
 
 func ipMath(a *args) (string, error) {
@@ -92,7 +87,7 @@ func ipMath(a *args) (string, error) {
 
 func ipSubnet(a *args, n network) (any, error) {
 	if !a.flag("query", false) {
-		return either(n.isNetwork(), n.subnet(), n.String()), nil
+		return n.subnet(), nil
 	}
 	bits, err := strconv.Atoi(textOf(a.get("query")))
 	switch {
@@ -101,7 +96,7 @@ func ipSubnet(a *args, n network) (any, error) {
 	case bits < 0 || bits > n.Addr().BitLen():
 		return false, nil
 	case n.IsSingleIP():
-		return supernet(a, n, bits), nil
+		return supernet(a, n, bits)
 	case bits < n.Bits():
 		return nil, fmt.Errorf("%s has no subnets of length %d", n, bits)
 	case a.get("index") == nil:
@@ -113,16 +108,16 @@ func ipSubnet(a *args, n network) (any, error) {
 }
 
 // supernet picks from the networks around an address, which run from length bits to the smallest.
-func supernet(a *args, n network, bits int) any {
+func supernet(a *args, n network, bits int) (any, error) {
 	length := bits
 	if a.get("index") != nil {
 		index := a.count("index")
 		length = either(index < 0, n.Bits(), bits) + index
 	}
 	if length < bits || length > n.Bits() {
-		return false
+		return nil, fmt.Errorf("the index is beyond the networks around %s", n)
 	}
-	return network{Prefix: netip.PrefixFrom(n.Addr(), length)}.subnet()
+	return network{Prefix: netip.PrefixFrom(n.Addr(), length)}.subnet(), nil
 }
 
 func subnetPosition(n, outer network) (any, error) {
@@ -188,12 +183,14 @@ func cidrMerge(a *args) (any, error) {
 	}
 	result := make([]any, len(kept))
 	for i, n := range kept {
-		result[i] = n.subnet()
+		result[i] = n.String()
 	}
 	return result, nil
 }
 
-func parentOf(n network) network { return network{Prefix: netip.PrefixFrom(n.Addr(), n.Bits()-1)} }
+func parentOf(n network) network {
+	return network{Prefix: netip.PrefixFrom(n.Addr(), n.Bits()-1).Masked()}
+}
 
 // span returns the smallest network that holds all the others.
 func span(all []network) (any, error) {

@@ -112,5 +112,5 @@ func inputURI(a *args) (splitURL, bool) {
 	text, isText := a.Input.(string)
 	u, err := parseURL(text)
 	allowed := !a.flag("schemes", false) || a.holds("schemes", a.get("schemes"), u.scheme)
-	return u, isText && err == nil && (u.scheme != "" || u.path != "") && allowed
+	return u, isText && err == nil && allowed
 }
