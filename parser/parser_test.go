@@ -107,7 +107,7 @@ func TestErrorsHaveAPlaceAndACause(t *testing.T) {
 		{"- hosts: all\n  taskz: []\n", "site.yml:2:3", `did you mean "tasks"`},
 		{"- tasks: []\n", "site.yml:1:3", "hosts"},
 		{play + "  - debgu: msg=a\n", "site.yml:3:5", `did you mean "debug"`},
-		{play + "  - debug:\n    wehn: x\n", "site.yml:4:5", `did you mean "when"`},
+		{play + "  - debug:\n    whenn: x\n", "site.yml:4:5", `did you mean "when"`},
 		{play + "  - debug:\n    copy:\n", "site.yml:4:5", "conflicting action"},
 		{play + "  - name: nothing\n", "site.yml:3:5", "no module"},
 		{play + "  - shell: echo 'a\n", "site.yml:3:5", "unbalanced"},

@@ -190,11 +190,12 @@ func (r *reading) roleVars(role *Role, part string, use roleUse) (*value.Map, er
 		return r.options.Files.LoadVars(path)
 	}
 	paths, err := r.options.Files.FindVars(filepath.Join(role.Dir, part), cmp.Or(use.from[part], "main"))
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if len(paths) == 0 && use.from[part] != "" {
+	case len(paths) == 0 && use.from[part] != "":
 		return nil, missingPart(role, part, use)
-	} else if len(paths) == 1 {
+	case len(paths) == 1:
 		return r.options.Files.LoadVars(paths[0])
 	}
 	all := value.NewMap()

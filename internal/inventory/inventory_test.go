@@ -13,9 +13,9 @@ import (
 	"goplay/internal/value"
 )
 
-func varsOf(t testing.TB, inv *Inventory, host, playbookDir string) *value.Map {
+func varsOf(t testing.TB, inv *Inventory, host string) *value.Map {
 	t.Helper()
-	layers, err := inv.Vars(inv.Host(host), playbookDir)
+	layers, err := inv.Vars(inv.Host(host), "")
 	check(t, err)
 	return flatten(layers)
 }
@@ -59,7 +59,7 @@ func TestNestedGroupsKeepTheWrittenOrder(t *testing.T) {
 
 func TestINIAsEditorsSaveIt(t *testing.T) {
 	inv, warnings := load(t, unpack(t, "-- hosts --\n\ufeff[web] \r\n# caf\xe9\r\n\th\ta=1 \r\n\r\n[web:vars]\r\nb = x\r\n"))
-	if vars := varsOf(t, inv, "h", ""); vars.Value("a") != 1 || vars.Value("b") != "x" || vars.PosOf("b").Line != 6 || len(*warnings) > 0 {
+	if vars := varsOf(t, inv, "h"); vars.Value("a") != 1 || vars.Value("b") != "x" || vars.PosOf("b").Line != 6 || len(*warnings) > 0 {
 		t.Errorf("got %s and %v", value.Repr(vars), *warnings)
 	}
 }
@@ -119,7 +119,7 @@ echo '{"_meta": {"hostvars": {"i1": {"tag": "{{ 1 }}", "args": "'"$3 $4"'"}}}, "
 	t.Setenv("PATH", dir+"/bin")
 	inv, err := Load(options)
 	check(t, err)
-	vars := varsOf(t, inv, "i1", "")
+	vars := varsOf(t, inv, "i1")
 	if vars.Value("tag") != value.Mark("{{ 1 }}", value.Untrusted) || value.Str(vars.Value("args")) != "--list --export" || !inv.Host("i1").FromScript {
 		t.Errorf("got %#v", vars)
 	}
@@ -136,7 +136,7 @@ func TestChangesLeaveWhatWasHandedOutAlone(t *testing.T) {
 	for i := range 8 {
 		group.Go(func() {
 			_, addErr := inv.AddHost("h", []string{fmt.Sprint("g", i)}, value.NewMap("a", 2))
-			if _, err := inv.Select("g*"); err != nil || addErr != nil || varsOf(t, inv, "h", "").Value("a") != 2 {
+			if _, err := inv.Select("g*"); err != nil || addErr != nil || varsOf(t, inv, "h").Value("a") != 2 {
 				t.Errorf("got %v, %v", addErr, err)
 			}
 		})
@@ -146,17 +146,17 @@ func TestChangesLeaveWhatWasHandedOutAlone(t *testing.T) {
 		t.Errorf("got %s, then %s", value.Repr(groups), value.Repr(inv.Groups()))
 	}
 	check(t, inv.Refresh())
-	if inv.Host("h") != host || inv.Host("127.0.0.1") != local || varsOf(t, inv, "h", "").Value("a") != 2 {
+	if inv.Host("h") != host || inv.Host("127.0.0.1") != local || varsOf(t, inv, "h").Value("a") != 2 {
 		t.Error("a refresh lost a host or what was added to it")
 	}
 }
 
 func TestANewParentReachesTheOtherHostsOfAGroup(t *testing.T) {
 	inv, _ := load(t, unpack(t, "-- hosts --\n[web]\na\nb\n-- group_vars/site --\nv: 1\n"))
-	before := varsOf(t, inv, "b", "")
+	before := varsOf(t, inv, "b")
 	_, err := inv.AddToGroup("a", "web", []string{"site"})
 	check(t, err)
-	if before.Has("v") || varsOf(t, inv, "b", "").Value("v") != 1 {
+	if before.Has("v") || varsOf(t, inv, "b").Value("v") != 1 {
 		t.Error("b does not have the variables of its new group")
 	}
 	if _, err := inv.AddToGroup("a", "site", []string{"web"}); err == nil {

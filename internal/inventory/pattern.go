@@ -111,12 +111,13 @@ func trimmed(terms []string) []string {
 func (g *graph) evaluate(terms []string) ([]*member, error) {
 	var plain, filters []string
 	for _, term := range terms {
-		if term == "&" || term == "!" {
-			return nil, fmt.Errorf("a host pattern has nothing after its %s", term)
-		} else if term[0] == '&' || term[0] == '!' {
-			filters = append(filters, term)
-		} else {
+		switch {
+		case term[0] != '&' && term[0] != '!':
 			plain = append(plain, term)
+		case len(term) == 1:
+			return nil, fmt.Errorf("a host pattern has nothing after its %s", term)
+		default:
+			filters = append(filters, term)
 		}
 	}
 	if plain == nil {

@@ -159,9 +159,10 @@ func timestamp(text string) (any, bool) {
 		n[i], _ = strconv.Atoi(parts[i]) // a missing part is zero
 	}
 	zone, offset := time.UTC, n[9]*3600+n[10]*60
-	if parts[8] == "-" {
+	switch parts[8] {
+	case "-":
 		zone = time.FixedZone("", -offset)
-	} else if parts[8] == "+" {
+	case "+":
 		zone = time.FixedZone("", offset)
 	}
 	t := time.Date(n[1], time.Month(n[2]), n[3], n[4], n[5], n[6], n[7]*1000, zone)
