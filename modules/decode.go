@@ -259,9 +259,10 @@ func ToDict(v any) (*value.Map, bool) {
 func pairsToDict(text string) (*value.Map, bool) {
 	var quote rune
 	words := strings.FieldsFunc(text, func(r rune) bool {
-		if r == quote {
+		switch r {
+		case quote:
 			quote = 0
-		} else if r == '"' || r == '\'' {
+		case '"', '\'':
 			quote = cmp.Or(quote, r)
 		}
 		return quote == 0 && (r == ',' || r == ' ')

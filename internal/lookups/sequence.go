@@ -106,7 +106,7 @@ func numberFormat(format string) (func(n int) string, error) {
 	}
 	verb := strings.NewReplacer("i", "d", "u", "d", "s", "d", "r", "d").Replace(parts[2])
 	format = parts[1] + verb + parts[3]
-	if strings.Contains("fFeE", verb) {
+	if strings.ContainsAny(verb, "fFeE") {
 		return func(n int) string { return fmt.Sprintf(format, float64(n)) }, nil
 	}
 	return func(n int) string { return fmt.Sprintf(format, n) }, nil

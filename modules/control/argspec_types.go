@@ -90,5 +90,5 @@ func isSize(text, kind string) bool {
 		return true
 	}
 	spelledOut := strings.HasSuffix(strings.ToLower(unit), strings.TrimSuffix(kind, "s"))
-	return strings.Contains("BKMGTPEZY", strings.ToUpper(unit[:1])) && (len(unit) == 1 || unit[1:] == symbol || spelledOut)
+	return strings.ContainsAny(strings.ToUpper(unit[:1]), "BKMGTPEZY") && (len(unit) == 1 || unit[1:] == symbol || spelledOut)
 }

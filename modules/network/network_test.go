@@ -67,6 +67,32 @@ func TestHeadersCannotSteerTheRunAndPasswordsStayOut(t *testing.T) {
 	}
 }
 
+func TestAHostThatForwardsNoConnectionsStillDownloadsAndSeesPorts(t *testing.T) {
+	testenv.Need(t, "bash", "bash")
+	content := strings.Repeat("\x00\xff\r\nbinary", 1<<17)
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, content) }))
+	defer web.Close()
+	server, pool := testenv.SSHD(t, "AllowTcpForwarding no"), transport.NewPool(nil)
+	defer pool.Close()
+	host := pool.Host(transport.Settings{Kind: "ssh", Name: "box", Address: "box", SSHArgs: "-F " + server.Config}, transport.Become{}, nil)
+	remote := func(definition modules.Definition, args ...any) error {
+		return modules.Run(t.Context(), &definition, value.NewMap(args...), &modules.Task{Host: host}).Err
+	}
+	dest := filepath.Join(t.TempDir(), "file")
+	err := remote(getURLDefinition, "url", web.URL, "dest", dest, "use_proxy", false)
+	if got, _ := os.ReadFile(dest); err != nil || string(got) != content {
+		t.Errorf("got %d of %d bytes: %v", len(got), len(content), err)
+	}
+	port := web.Listener.Addr().(*net.TCPAddr).Port
+	if remote(waitForDefinition, "port", port, "state", "stopped", "timeout", 0) == nil {
+		t.Error("an open port counted as closed")
+	}
+	web.Close()
+	if err := remote(waitForDefinition, "port", port, "state", "stopped", "timeout", 20); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestFindDigest(t *testing.T) {
 	for list, want := range map[string]string{
 		"\ufeffabc\r\n":                      "abc",
