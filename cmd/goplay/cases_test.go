@@ -77,7 +77,7 @@ func TestSystemCases(t *testing.T) {
 	runAll := func(t *testing.T, setup string, env ...string) {
 		t.Parallel()
 		box := testenv.Machine(t, testenv.MachineOptions{Python: *record})
-		box.Run(t, "set -e; apt-get -qq update; DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends cron; "+setup)
+		box.Run(t, installCron+setup)
 		runner := fixture.Runner{Program: install(t, box), Env: env, Inside: box}
 		for _, c := range cases {
 			t.Run(caseName(c), func(t *testing.T) {
@@ -93,6 +93,10 @@ func TestSystemCases(t *testing.T) {
 		})
 	}
 }
+
+const installCron = `set -e; export DEBIAN_FRONTEND=noninteractive; apt-get -qq update
+apt-get -qq install --no-install-recommends -o Dpkg::Options::=--force-unsafe-io cron
+`
 
 // sshToSelf sends every host name to the machine's own server.
 const sshToSelf = `mkdir /root/self; cd /root/self; port=${SSH_CONNECTION##* }
