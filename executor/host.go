@@ -19,7 +19,7 @@ type host struct {
 	// The running batch's lock guards these.
 	counts              event.Counts
 	failed, unreachable bool
-	// ended is set by end_host, until the next play. cleared is set by clear_host_errors, until the batch ends.
+	// ended is set by end_host, and cleared by clear_host_errors, until the batch ends.
 	ended, cleared bool
 
 	// mu guards the rest, which other hosts read through hostvars.

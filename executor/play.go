@@ -169,9 +169,6 @@ func (p *play) run(ctx context.Context, start *startAt) (goOn bool, err error) {
 		return true, nil
 	}
 	first, reached := start.find(p.Play)
-	for _, h := range p.hosts {
-		h.ended = false
-	}
 	for i, hosts := range batches {
 		p.announce(ctx, i+1)
 		if !reached {
@@ -180,6 +177,9 @@ func (p *play) run(ctx context.Context, start *startAt) (goOn bool, err error) {
 		b := p.newBatch(hosts, first)
 		if err := b.run(ctx); err != nil {
 			return false, err
+		}
+		for _, h := range hosts {
+			h.ended = false
 		}
 		if b.aborted || b.allNewlyLost() {
 			return false, nil

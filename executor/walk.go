@@ -75,12 +75,9 @@ func despiteFailure(members []*member, run func() error) error {
 	return err
 }
 
-// role runs a role's tasks on the members that have not already run the same role to its end.
+// role runs a role's tasks, and notes on which members it ran to its end.
 func (b *batch) role(ctx context.Context, block *parser.Block, members []*member, f frame) error {
 	role := block.Role
-	if !role.AllowDuplicates {
-		members = where(members, func(m *member) bool { return !m.rolesDone[role.Key] })
-	}
 	err := b.walk(ctx, block.Body, members, f)
 	for _, m := range members {
 		if m.leaving == role {
@@ -111,6 +108,12 @@ func (b *batch) task(ctx context.Context, task *parser.Task, members []*member, 
 		}
 		for _, m := range members {
 			m.seeking = nil
+		}
+	}
+	// A role runs once. That is asked of each task, so the roles that a repeated one imports do run again.
+	if role := task.Role(); role != nil && !role.AllowDuplicates && !task.Handler {
+		if members = where(members, func(m *member) bool { return !m.rolesDone[role.Key] }); len(members) == 0 {
+			return nil
 		}
 	}
 	if selected, err := b.selects(ctx, task); err != nil || !selected {

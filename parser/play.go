@@ -161,7 +161,9 @@ func (r *reading) playTasks(entry *value.Map) error {
 	if err := r.handlers(entry.Value("handlers"), play.Context, entry.PosOf("handlers")); err != nil {
 		return err
 	}
-	for i, key := range []string{"pre_tasks", "tasks", "post_tasks"} {
+	// Ansible reads post_tasks before tasks, which decides the order of the roles that they import.
+	for _, i := range []int{0, 2, 1} {
+		key := [...]string{"pre_tasks", "tasks", "post_tasks"}[i]
 		if play.Sections[i], err = r.tasks(entry.Value(key), play.Context, entry.PosOf(key)); err != nil {
 			return err
 		}
