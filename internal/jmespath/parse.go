@@ -169,6 +169,20 @@ func (p *parser) brackets() step {
 		p.expect("]")
 		return p.projection(bindingPower["*"])
 	}
+	run, isSlice := p.subscript()
+	if isSlice {
+		return chain(run, p.projection(bindingPower["*"]))
+	}
+	// In the Python library that Ansible uses, a slice that follows an index starts no projection.
+	for p.peek(0) == "[" && (p.peek(1) == numberToken || p.peek(1) == ":") {
+		p.next()
+		further, _ := p.subscript()
+		run = chain(run, further)
+	}
+	return run
+}
+
+func (p *parser) subscript() (run step, isSlice bool) {
 	var bounds [3]any
 	colons := 0
 	for {
@@ -182,12 +196,12 @@ func (p *parser) brackets() step {
 	}
 	p.expect("]")
 	if position, ok := bounds[0].(int); ok && colons == 0 {
-		return index(position)
+		return index(position), false
 	}
 	if colons == 0 {
-		return p.unexpected(p.next())
+		return p.unexpected(p.next()), false
 	}
-	return chain(slice(bounds[0], bounds[1], bounds[2]), p.projection(bindingPower["*"]))
+	return slice(bounds[0], bounds[1], bounds[2]), true
 }
 
 func (p *parser) list() step {
