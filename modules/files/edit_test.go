@@ -47,8 +47,8 @@ func TestEditBlock(t *testing.T) {
 	}
 }
 
-func setOption(section, option string, values ...string) iniEdit {
-	return iniEdit{Section: section, Option: option, Values: values, State: "present", Exclusive: true, ModifyInactive: true}
+func setOption(section string, values ...string) iniEdit {
+	return iniEdit{Section: section, Option: "o", Values: values, State: "present", Exclusive: true, ModifyInactive: true}
 }
 
 func TestEditINI(t *testing.T) {
@@ -56,13 +56,13 @@ func TestEditINI(t *testing.T) {
 		name, text, want string
 		edit             iniEdit
 	}{
-		{"new file", "", "\n[s]\no = 1\n", setOption("s", "o", "1")},
-		{"above a first section", "[s]\no = 2\n", "o = 1\n[s]\no = 2\n", setOption("", "o", "1")},
-		{"a longer name is another option", "[s]\noo = 2\n", "[s]\noo = 2\no = 1\n", setOption("s", "o", "1")},
-		{"a longer name is another section", "[ss]\n", "[ss]\n[s]\no = 1\n", setOption("s", "o", "1")},
-		{"above trailing comments", "[s]\n\n# t\n[t]\n", "[s]\no = 1\n\n# t\n[t]\n", setOption("s", "o", "1")},
-		{"repeats go", "[s]\no = 2\no = 1\no = 1\n", "[s]\no = 1\n", setOption("s", "o", "1", "1")},
-		{"no final newline", "[s]\no = 1", "[s]\no = 1", setOption("s", "o", "1")},
+		{"new file", "", "\n[s]\no = 1\n", setOption("s", "1")},
+		{"above a first section", "[s]\no = 2\n", "o = 1\n[s]\no = 2\n", setOption("", "1")},
+		{"a longer name is another option", "[s]\noo = 2\n", "[s]\noo = 2\no = 1\n", setOption("s", "1")},
+		{"a longer name is another section", "[ss]\n", "[ss]\n[s]\no = 1\n", setOption("s", "1")},
+		{"above trailing comments", "[s]\n\n# t\n[t]\n", "[s]\no = 1\n\n# t\n[t]\n", setOption("s", "1")},
+		{"repeats go", "[s]\no = 2\no = 1\no = 1\n", "[s]\no = 1\n", setOption("s", "1", "1")},
+		{"no final newline", "[s]\no = 1", "[s]\no = 1", setOption("s", "1")},
 		{"a missing section", "[s]\n", "[s]\n", iniEdit{Section: "t", State: "absent"}},
 		{"comments stay", "[s]\n#o = 1\no = 1\n", "[s]\n#o = 1\n", iniEdit{Section: "s", Option: "o", State: "absent", Exclusive: true}},
 	} {
@@ -77,7 +77,7 @@ func FuzzEditsConverge(f *testing.F) {
 		f.Add(seed)
 	}
 	line, block := lineInFile{Line: new("x"), InsertAfter: "^o"}, blockInFile{Block: "x", Marker: "#{mark}", MarkerBegin: "<", MarkerEnd: ">"}
-	inSection, onTop := setOption("s", "o", "1", "2"), setOption("", "o", "1")
+	inSection, onTop := setOption("s", "1", "2"), setOption("", "1")
 	f.Fuzz(func(t *testing.T, text string) {
 		for i, edit := range []func(string) string{
 			func(text string) string { text, _, _ = line.ensure(anyNewline.Replace(text)); return text },

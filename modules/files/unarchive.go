@@ -65,7 +65,7 @@ func (m *unarchive) Validate() error {
 		case name == "-k" || name == "-n" || name == "--keep-old-files" || name == "--skip-old-files":
 			m.keepExisting = true
 			continue
-		case len(name) >= len("--strip") && strings.HasPrefix("--strip-components", name):
+		case strings.HasPrefix(name, "--strip"): // tar takes any start of --strip-components
 			if argument == "" && i+1 < len(m.ExtraOpts) {
 				argument = m.ExtraOpts[i+1]
 			}
