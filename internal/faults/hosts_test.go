@@ -24,7 +24,7 @@ func TestAHostThatFallsSilentIsDropped(t *testing.T) {
 	relay := testenv.NewRelay(t, server.Port)
 	p.write("hosts.ini", "web\nsilent ansible_timeout=1 ansible_ssh_retries=5"+p.behind(relay))
 	r := p.start()
-	pid := p.pidIn("pid")
+	pid := p.awaitPID()
 	relay.Freeze()
 	p.finish(r, 4, "web : ok=2", "silent : ok=0 changed=0 unreachable=1", "did not answer for 6s")
 	p.awaitEnd(pid)
@@ -36,7 +36,7 @@ func TestEndlessOutputFailsOnlyItsHost(t *testing.T) {
 - ping:`)
 	p.write("hosts.ini", "web\nnoisy\n")
 	p.finish(p.start(), 2, "web : ok=2", "more than 256 MiB of output")
-	p.awaitEnd(p.pidIn("pid"))
+	p.awaitEnd(p.awaitPID())
 }
 
 func TestATimeoutKillsTheCommandAndSparesTheHost(t *testing.T) {
@@ -48,7 +48,7 @@ func TestATimeoutKillsTheCommandAndSparesTheHost(t *testing.T) {
   ignore_errors: true
 - command: "true"`)
 	p.finish(p.start(), 0, "ok=3", "ignored=1")
-	p.awaitEnd(p.pidIn("pid"))
+	p.awaitEnd(p.awaitPID())
 }
 
 func TestAConnectionLostDuringAPauseIsReopened(t *testing.T) {
@@ -63,7 +63,7 @@ func TestAConnectionLostDuringAPauseIsReopened(t *testing.T) {
 	relay := testenv.NewRelay(t, server.Port)
 	p.write("hosts.ini", "web"+p.behind(relay))
 	r := p.start()
-	p.pidIn("pid")
+	p.awaitPID()
 	relay.Forget()
 	p.write("go", "")
 	p.finish(r, 0, "ok=4")

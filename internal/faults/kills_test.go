@@ -128,7 +128,7 @@ func TestSignalsStopRemoteWork(t *testing.T) {
     validate: sh -c 'sleep 1000 & echo $! >{{ dir }}pid; wait' %s`)
 			p.write("out/file", "old")
 			r := p.start()
-			pid := p.pidIn("pid")
+			pid := p.awaitPID()
 			p.must(r.Process.Signal(signal))
 			p.finish(r, code)
 			p.awaitEnd(pid)

@@ -114,11 +114,11 @@ func (p project) eventually(what string, holds func() bool) {
 	}
 }
 
-// pidIn waits for a task to write a process ID to a file.
-func (p project) pidIn(name string) (pid int) {
+// awaitPID waits for a task to write a process ID to the file named pid.
+func (p project) awaitPID() (pid int) {
 	p.Helper()
-	p.eventually(name+" is written", func() bool {
-		pid, _ = strconv.Atoi(strings.TrimSpace(p.read(name)))
+	p.eventually("a process ID is written", func() bool {
+		pid, _ = strconv.Atoi(strings.TrimSpace(p.read("pid")))
 		return pid > 0
 	})
 	return pid

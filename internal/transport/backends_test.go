@@ -50,14 +50,14 @@ func podSettings(t *testing.T, shell, tools string) Settings {
 	if tools != "" {
 		path = tools + ":" + path
 	}
-	standIn(t, "kubectl", `while [ "$1" != -- ]; do shift; done; shift; PATH=`+shellwords.Quote(path)+` exec "$@"`)
+	kubectlStandIn(t, `while [ "$1" != -- ]; do shift; done; shift; PATH=`+shellwords.Quote(path)+` exec "$@"`)
 	return Settings{Kind: "kubectl", Name: "pod", Shell: shell}
 }
 
-func standIn(t *testing.T, name, code string) {
+func kubectlStandIn(t *testing.T, code string) {
 	t.Helper()
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+code+"\n"), 0o755))
+	must(t, os.WriteFile(filepath.Join(dir, "kubectl"), []byte("#!/bin/sh\n"+code+"\n"), 0o755))
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 }
 

@@ -160,7 +160,7 @@ func TestWarmedHostsLogInOnce(t *testing.T) {
 
 func TestAKilledShellIsReplaced(t *testing.T) {
 	dir := t.TempDir()
-	standIn(t, "kubectl", "echo $$ >"+dir+"/pid; exec /bin/sh")
+	kubectlStandIn(t, "echo $$ >"+dir+"/pid; exec /bin/sh")
 	s := subject{T: t, Host: newTestPool(t).Host(Settings{Kind: "kubectl", Name: "pod"}, Become{}, nil)}
 	s.sh("true")
 	must(t, syscall.Kill(pidIn(t, dir+"/pid"), syscall.SIGKILL))
@@ -169,7 +169,7 @@ func TestAKilledShellIsReplaced(t *testing.T) {
 
 func TestKubectlGetsItsOptionsAndNoSecret(t *testing.T) {
 	dir := t.TempDir() + "/"
-	standIn(t, "kubectl", `cd `+dir+`; echo "$* $PROFILE" >args; cat "${KUBECONFIG%%:*}" >credentials; echo "$KUBECONFIG" >files; exec /bin/sh`)
+	kubectlStandIn(t, `cd `+dir+`; echo "$* $PROFILE" >args; cat "${KUBECONFIG%%:*}" >credentials; echo "$KUBECONFIG" >files; exec /bin/sh`)
 	pool := newTestPool(t)
 	s := subject{T: t, Host: pool.Host(Settings{Kind: "kubectl", Name: "web", Kubectl: Kubectl{
 		Pod: "web-0", Container: "app", Namespace: "shop", Kubeconfig: "/config", Token: "t0ken", ExtraArgs: "-v '0'",
@@ -185,7 +185,7 @@ func TestKubectlGetsItsOptionsAndNoSecret(t *testing.T) {
 }
 
 func TestAMissingPodIsUnreachable(t *testing.T) {
-	standIn(t, "kubectl", `echo 'pods "web" not found' >&2; exit 1`)
+	kubectlStandIn(t, `echo 'pods "web" not found' >&2; exit 1`)
 	_, err := newTestPool(t).Host(Settings{Kind: "kubectl", Name: "web"}, Become{}, nil).Account(t.Context())
 	unreachable(t, err)
 	says(t, err, `pods "web" not found`)

@@ -62,7 +62,7 @@ func onlyRelay(t *testing.T, name, program string) Settings {
 	}
 	testenv.Need(t, "bash", "bash")
 	// A function that is read-only outranks the shell's own definition.
-	standIn(t, "kubectl", fmt.Sprintf(`
+	kubectlStandIn(t, fmt.Sprintf(`
 gp_find='() { case $1 in bash | socat | nc) [ -e %s/$1 ] ;; *) gp_found=$(type -P "$1") ;; esac; }'
 echo "gp_find $gp_find; readonly -f gp_find" >%[1]s/start
 PATH=%[1]s:$PATH BASH_ENV=%[1]s/start exec bash`, tools))

@@ -230,7 +230,7 @@ func (w *localWalk) descend(ctx context.Context, folders []File) error {
 		if !file.Exists {
 			continue
 		}
-		file.Denied = file.Denied || file.IsDir() && !(file.Readable && file.Executable)
+		file.Denied = file.Denied || file.IsDir() && (!file.Readable || !file.Executable)
 		w.found = append(w.found, file)
 		loops := slices.ContainsFunc(folders, func(f File) bool { return f.Device == file.Device && f.Inode == file.Inode })
 		if file.IsDir() && !loops && len(folders) != w.Depth {

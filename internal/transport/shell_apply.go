@@ -91,13 +91,13 @@ func (e *editor) expect(wanted string) (string, error) {
 			return string(body), err
 		}
 		kind, detail, _ := strings.Cut(label, " ")
-		index, err := strconv.Atoi(detail)
+		index, numberErr := strconv.Atoi(detail)
 		switch {
 		case kind == "stamp":
 			e.stamp = string(body)
-		case kind == "end" && e.failure != nil:
+		case kind == "skipped" && wanted == "ready":
 			return "", nil
-		case kind != "failed" && kind != "fatal" || err != nil || index < 0 || index >= len(e.changes):
+		case kind != "failed" && kind != "fatal" || numberErr != nil || index < 0 || index >= len(e.changes):
 			return "", errGarbled
 		default:
 			if e.failure = changeError(e.changes[index], string(body)); kind == "fatal" {
@@ -119,7 +119,7 @@ func (e *editor) lastWords(err error) error {
 func (e *editor) stream(content io.Reader, size int64) error {
 	const chunkSize = 256 << 10
 	e.step("gp_receive", strconv.FormatInt(size, 10))
-	e.pending.WriteString(`[ -z "$gp_failed" ] || gp_say end`)
+	e.pending.WriteString(`[ -z "$gp_failed" ] || gp_say skipped`)
 	if err := e.flush(); err != nil {
 		return err
 	}

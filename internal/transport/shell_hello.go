@@ -41,7 +41,7 @@ func (s *shell) hello(ctx context.Context, stamping bool) error {
 		return nil
 	})
 	if err == nil {
-		err = s.greeting.parse(said)
+		err = s.parse(said)
 	}
 	if err != nil {
 		return err
