@@ -31,8 +31,8 @@ func TestPackAndUnpack(t *testing.T) {
 			s.converges("archive", "path", "$D/app", "dest", "$D/app."+format, "format", format)
 		}
 		s.sh("rm -rf out; mkdir out")
-		s.converges("unarchive", "src", "$D/app.gz", "dest", "$D/out", "remote_src", true, "extra_opts", "--strip-components=1", "exclude", "app/empty")
-		s.expect("ls out", "-a\nhard\nlink\nsub\n")
+		s.converges("unarchive", "src", "$D/app.gz", "dest", "$D/out", "remote_src", true, "extra_opts", "--strip-components=1")
+		s.expect("ls out", "-a\nempty\nhard\nlink\nsub\n")
 	})
 }
 

@@ -21,7 +21,8 @@ var unarchiveDefinition = modules.Definition{
 	Name:    "ansible.builtin.unarchive",
 	Summary: "Unpacks a tar or zip archive into a folder on the host.",
 	Notes: "The host needs tar or unzip, and room for a second copy of the content: the archive is unpacked in a private folder, " +
-		"and what differs is moved into place. A file whose time alone differs is left as it is.",
+		"and what differs is moved into place. A file whose time alone differs is left as it is. " +
+		"exclude needs a tar that has --exclude, which some builds of BusyBox lack.",
 	New: func() modules.Module { return &unarchive{} },
 }
 
