@@ -2,12 +2,17 @@
 # Prints what the facts are made from, in sections that each start with a line "MARK NAME". It decides nothing,
 # and starts as few programs as it can: files, links and paths are noted as it goes, and read together at the end.
 mark=$1 groups=$2 fact_path=$3 time_limit=$4 user=$5 uid=$6 python=$7
-files='' links='' python_sought=''
+files='' details='' links='' python_sought=''
 
 section() { printf '\n%s %s\n' "$mark" "$1"; }
 has() { command -v "$1" >/dev/null; }
-# Paths given to these two are expanded later, and hold no blanks.
+# Paths given to these hold no blanks. A file that several groups want is read once.
 read_files() { for path; do case "$files " in *" $path "*) ;; *) files="$files $path" ;; esac; done; }
+read_below() {
+  folder=$1
+  shift
+  for path; do details="$details $folder/$path"; done
+}
 read_links() { links="$links $*"; }
 look_for() {
   section paths
@@ -146,13 +151,13 @@ gather_virtual() {
 }
 
 gather_network() {
-  for name in address mtu operstate type flags speed; do read_files "/sys/class/net/*/$name"; done
-  for name in bridge/bridge_id bridge/stp_state bonding/slaves bonding/mode bonding/miimon bonding/lacp_rate \
-    bonding/primary bonding/all_slaves_active bonding_slave/perm_hwaddr; do
-    read_files "/sys/class/net/*/$name"
+  for link in /sys/class/net/*; do
+    read_below "$link" address mtu operstate type flags speed
+    [ -e "$link/device" ] && read_links "$link/device" "$link/device/driver/module"
+    [ -d "$link/bridge" ] && read_below "$link/bridge" bridge_id stp_state && look_for "$link"/brif/*
+    [ -d "$link/bonding" ] && read_below "$link/bonding" slaves mode miimon lacp_rate primary all_slaves_active
+    [ -d "$link/bonding_slave" ] && read_below "$link/bonding_slave" perm_hwaddr
   done
-  read_links '/sys/class/net/*/device /sys/class/net/*/device/driver/module'
-  look_for /sys/class/net/*/brif/*
   has ip || return
   # Asking for the route to an address sends nothing to it.
   set -- 'address show' 'route get 8.8.8.8' 'route get 2404:6800:400a:800::1012' 'route show table all type local'
@@ -173,18 +178,19 @@ END
 }
 
 gather_hardware() {
-  read_files /proc/cpuinfo /proc/meminfo /proc/uptime /proc/self/status /proc/self/mountinfo /proc/mounts \
-    "$dmi/board_* $dmi/chassis_*"
-  for name in bios_date bios_vendor bios_version product_name product_serial product_uuid product_version sys_vendor; do
-    read_files "$dmi/$name"
+  read_files /proc/cpuinfo /proc/meminfo /proc/uptime /proc/self/status /proc/self/mountinfo /proc/mounts
+  [ -d $dmi ] && read_files $dmi/bios_* $dmi/board_* $dmi/chassis_* $dmi/product_* $dmi/sys_vendor
+  for disk in /sys/block/*; do
+    read_links "$disk"
+    read_below "$disk" size removable queue/rotational queue/scheduler queue/logical_block_size queue/discard_granularity
+    [ -d "$disk/device" ] && read_below "$disk" serial device/serial device/vendor device/model device/sas_address device/sas_device_handle
+    [ -d "$disk/dm" ] && read_below "$disk" dm/name
+    look_for "$disk"/holders/*
+    for partition in "$disk/${disk##*/}"*; do
+      [ -d "$partition" ] && read_below "$partition" start size && look_for "$partition"/holders/*
+    done
   done
-  for name in size removable device/vendor device/model device/sas_address device/sas_device_handle device/wwid serial \
-    device/serial dm/name queue/rotational queue/scheduler queue/logical_block_size queue/discard_granularity; do
-    read_files "/sys/block/*/$name"
-  done
-  read_files '/sys/block/*/*[0-9]/start /sys/block/*/*[0-9]/size'
-  read_links '/sys/block/* /dev/disk/by-id/* /dev/disk/by-uuid/* /dev/disk/by-label/* /dev/mapper/*'
-  look_for /sys/block/*/holders/* /sys/block/*/*/holders/*
+  read_links '/dev/disk/by-id/* /dev/disk/by-uuid/* /dev/disk/by-label/* /dev/mapper/*'
   try lspci -D
   if [ "$uid" = 0 ] && has vgs; then
     set -- --noheadings --nosuffix --units g --separator , -o
@@ -228,7 +234,7 @@ done
 
 section files
 # shellcheck disable=SC2086 # The lists are split and expanded here.
-[ "$files" ] && grep -aH '' $files
+[ "$files$details" ] && grep -asH '' $files $details
 section links
 # shellcheck disable=SC2086
 [ "$links" ] && QUOTING_STYLE=literal ls -ldn $links
