@@ -138,8 +138,7 @@ func (c *config) set(d directive) error {
 func (c *config) checkRefused() error {
 	var found *directive
 	for keyword, given := range c.options {
-		cleared := keyword == "dynamicforward" && isYes(c.text("clearallforwardings"))
-		if refused[keyword] && !turnsOff(given[0]) && !cleared && (found == nil || keyword < found.keyword) {
+		if refused[keyword] && !c.asksNothing(keyword) && (found == nil || keyword < found.keyword) {
 			found = &given[0]
 		}
 	}

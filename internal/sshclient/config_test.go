@@ -46,6 +46,7 @@ Host *
 	IdentitiesOnly yes
 	GSSAPIAuthentication yes
 	ControlMaster auto
+	PermitLocalCommand yes
 `
 
 func TestConfigurationResolvesAsInOpenSSH(t *testing.T) {
@@ -129,6 +130,7 @@ func TestBadConfiguration(t *testing.T) {
 		{file: "Include config", want: "nested more than 16"},
 		{file: "Match moon full", want: "Match moon"},
 		{file: "CanonicalizeHostname yes", want: "CanonicalizeHostname is not supported"},
+		{file: "PermitLocalCommand yes\nLocalCommand true", want: "PermitLocalCommand is not supported"},
 		{file: "ProxyJump bastion", want: "in a circle"},
 		{file: "IdentityFile %z", want: "%z has no value"},
 		{file: "Ciphers rot13", want: "none of these"},

@@ -11,7 +11,7 @@ var (
 	firstCounts = keywordSet(`AddressFamily BatchMode BindAddress CASignatureAlgorithms Ciphers ClearAllForwardings
 		ConnectionAttempts ConnectTimeout ExitOnForwardFailure ForwardAgent GlobalKnownHostsFile HashKnownHosts
 		HostKeyAlgorithms HostKeyAlias HostName IdentitiesOnly IdentityAgent IgnoreUnknown KbdInteractiveAuthentication
-		KexAlgorithms MACs NoHostAuthenticationForLocalhost NumberOfPasswordPrompts PasswordAuthentication Port
+		KexAlgorithms LocalCommand MACs NoHostAuthenticationForLocalhost NumberOfPasswordPrompts PasswordAuthentication Port
 		PreferredAuthentications ProxyCommand ProxyJump PubkeyAcceptedAlgorithms PubkeyAuthentication RequiredRSASize
 		ServerAliveCountMax ServerAliveInterval SetEnv StrictHostKeyChecking Tag User UserKnownHostsFile`)
 	allCount = keywordSet(`CertificateFile IdentityFile LocalForward RemoteForward SendEnv`)
@@ -24,7 +24,7 @@ var (
 		ForwardX11 ForwardX11Timeout ForwardX11Trusted GSSAPIAuthentication GSSAPIClientIdentity
 		GSSAPIDelegateCredentials GSSAPIKexAlgorithms GSSAPIKeyExchange GSSAPIRenewalForcesRekey GSSAPIServerIdentity
 		GSSAPITrustDns GlobalKnownHostsFile2 HostbasedAcceptedAlgorithms HostbasedAuthentication HostbasedKeyTypes IPQoS
-		KbdInteractiveDevices KeepAlive LocalCommand LogLevel LogVerbose ObscureKeystrokeTiming PermitRemoteOpen Protocol
+		KbdInteractiveDevices KeepAlive LogLevel LogVerbose ObscureKeystrokeTiming PermitRemoteOpen Protocol
 		RekeyLimit RequestTTY RhostsAuthentication RhostsRSAAuthentication RSAAuthentication SecurityKeyProvider
 		StreamLocalBindMask StreamLocalBindUnlink SyslogFacility TCPKeepAlive TunnelDevice UpdateHostKeys
 		UseBlacklistedKeys UseKeychain UsePrivilegedPort UseRoaming UseRsh UserKnownHostsFile2 VerifyHostKeyDNS
@@ -54,11 +54,13 @@ func keywordSet(names string) map[string]bool {
 	return set
 }
 
-// turnsOff reports whether a refused keyword has the value that asks for nothing.
-func turnsOff(d directive) bool {
-	text := strings.ToLower(d.args[0])
-	if d.keyword == "sessiontype" {
-		return text == "default"
+// asksNothing reports whether a refused keyword is turned off, or would have no effect.
+func (c *config) asksNothing(keyword string) bool {
+	cleared := isYes(c.text("clearallforwardings"))
+	moot := map[string]bool{
+		"dynamicforward":     cleared,
+		"gatewayports":       cleared || !c.has("localforward"),
+		"permitlocalcommand": !c.has("localcommand"),
 	}
-	return slices.Contains([]string{"no", "false", "none"}, text)
+	return moot[keyword] || slices.Contains([]string{"no", "false", "none", "default"}, strings.ToLower(c.text(keyword)))
 }

@@ -54,7 +54,7 @@ func (c *config) expand(text string, pattern *regexp.Regexp, safe func(string) b
 		replacement, ok := c.token(token)
 		if !ok {
 			err = fmt.Errorf("%s has no value", token)
-		} else if safe != nil && strings.Contains("hknr", token[1:]) && !safe(replacement) {
+		} else if safe != nil && strings.ContainsAny(token, "hknr") && !safe(replacement) {
 			err = fmt.Errorf("%s would put %q into a shell command", token, replacement)
 		}
 		return replacement
