@@ -43,16 +43,29 @@ func (v *view) RoleDir() string {
 	return ""
 }
 
-// RenderFile implements modules.Templates and lookups.Env.
+// RenderFile implements modules.Templates.
 func (v *view) RenderFile(path string, syntax jinja.Syntax, extra *value.Map) (string, error) {
 	source, err := v.Read(path)
 	if err != nil {
 		return "", err
 	}
+	return v.inTemplate(path, extra).File(string(source), path, syntax)
+}
+
+// RenderValue implements lookups.Env.
+func (v *view) RenderValue(path string, syntax jinja.Syntax, extra *value.Map) (any, error) {
+	source, err := v.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return v.inTemplate(path, extra).FileValue(string(source), path, syntax)
+}
+
+func (v *view) inTemplate(path string, extra *value.Map) *view {
 	inner := *v
 	inner.template = path
 	inner.Evaluator = v.With(templateScope{v.scope, extra, path, v.runner.config.AnsibleManaged}, &inner)
-	return inner.File(string(source), path, syntax)
+	return &inner
 }
 
 // Load implements jinja.Runtime: it finds what a template includes, imports or extends.

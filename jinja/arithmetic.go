@@ -166,7 +166,7 @@ func repeatText(text string, count int) string {
 }
 
 func operateOnNumbers(operator string, a, b any) any {
-	if strings.Contains("//%", operator) && !value.Truth(b) {
+	if (operator[0] == '/' || operator == "%") && !value.Truth(b) {
 		panic(failure("division by zero"))
 	}
 	x, xIsInt := a.(int)

@@ -44,7 +44,7 @@ func (x *exporter) export(live any) any {
 	case *dict:
 		return x.dict(v)
 	case string:
-		x.bytes += len(v)
+		x.count(len(v))
 	case blank:
 		x.legacy, x.remedy = blankProblem, blankRemedy
 		return ""
@@ -63,7 +63,11 @@ func (x *exporter) enter(length int) {
 	if x.depth++; x.depth > maxNesting {
 		panic(runaway("Recursive loop detected in template: a value holds itself, or is nested more than %d deep", maxNesting))
 	}
-	if x.bytes += nodeBytes * (length + 1); x.bytes > maxValueBytes {
+	x.count(nodeBytes * (length + 1))
+}
+
+func (x *exporter) count(bytes int) {
+	if x.bytes += bytes; x.bytes > maxValueBytes {
 		panic(runaway("a value is larger than %d MiB", maxValueBytes>>20))
 	}
 }
@@ -162,7 +166,7 @@ func unrendered(stored any) (any, bool) {
 func (x *exporter) isPlain(stored any) bool {
 	switch v := stored.(type) {
 	case string:
-		x.bytes += len(v)
+		x.count(len(v))
 		return true
 	case []any:
 		return x.allPlain(v)

@@ -24,14 +24,18 @@ func (e *literalExpr) eval(*frame) any { return e.value }
 type embeddedExpr struct {
 	span
 	text string
+	// legacyOnly marks a mere operand within a lookup's term, which Ansible 2.20 leaves as text.
+	legacyOnly bool
 }
 
 func (e *embeddedExpr) eval(f *frame) any {
-	if f.ev.engine.parse(source{e.text, inYAML, defaultSyntax}).err != nil {
+	const problem = "a quoted string inside an expression holds {{ }}"
+	if f.ev.engine.parse(source{e.text, inYAML, defaultSyntax}).err != nil || e.legacyOnly && !f.session.differsInLegacy(problem) {
 		return e.text
 	}
-	f.reach(e.start)
-	f.ev.warnLegacy("a quoted string inside an expression holds {{ }}", "join the parts with ~ instead: 'a' ~ name")
+	if f.reach(e.start); !e.legacyOnly {
+		f.ev.warn(legacyWarning(diag.Pos{}, problem, "join the parts with ~ instead: 'a' ~ name"))
+	}
 	return f.ev.load(value.Template{Text: e.text, Pos: f.session.at.pos()}, nil)
 }
 

@@ -155,7 +155,7 @@ func (f *fault) report(marks value.Marks) *diag.Error {
 	err := &diag.Error{Kind: f.kind, Msg: f.message, Hint: f.hint, Pos: f.at.pos(), Cause: f.cause}
 	switch {
 	case f.absent != nil:
-		err.Msg, err.Hint = f.absent.describe(marks&value.Secret != 0)
+		err.Msg, err.Hint = f.absent.describe(marks&value.Secret != 0, f.at)
 	case f.message == "" && f.cause != nil:
 		err = diag.At(err.Pos, f.cause)
 		if err.Pos != f.at.pos() && f.at.origin != nil {
@@ -189,13 +189,17 @@ func (o *origin) chain() []diag.Note {
 	return notes
 }
 
-// describe suggests no key once a secret was read, since a vaulted dict's keys are secret too.
-func (a *absence) describe(secret bool) (message, hint string) {
+// describe names only what the template spells out once a secret was read, since any other key may be one.
+func (a *absence) describe(secret bool, at site) (message, hint string) {
 	name, isName := a.key.(string)
 	if f, ok := a.owner.(*frame); ok {
 		return fmt.Sprintf("'%s' is undefined", name), diag.DidYouMean(name, f.visibleNames())
 	}
-	message = fmt.Sprintf("object of type '%s' has no attribute %s", typeName(a.owner), value.Repr(a.key))
+	key := value.Repr(a.key)
+	if secret && (at.origin == nil || !strings.Contains(at.origin.tree.source, value.Str(a.key))) {
+		key = "(secret)"
+	}
+	message = fmt.Sprintf("object of type '%s' has no attribute %s", typeName(a.owner), key)
 	if d, ok := a.owner.(*dict); ok && isName && !secret {
 		var keys []string
 		for _, key := range d.keys() {

@@ -30,7 +30,7 @@ func mandatory(c *call) any {
 	if message != nil {
 		panic(failure("%s", str(message)))
 	}
-	if held, ok := c.input.(*fault); ok && held.absent != nil {
+	if held, ok := c.input.(*fault); ok && held.absent != nil && c.session.marks&value.Secret == 0 {
 		panic(failure("Mandatory variable %s not defined.", value.Repr(held.absent.key)))
 	}
 	panic(failure("Mandatory variable not defined."))

@@ -55,9 +55,10 @@ func (f *braceFormatter) format(text string, depth int) string {
 func closingBrace(text string) int {
 	open := 1
 	for i := range len(text) {
-		if text[i] == '{' {
+		switch text[i] {
+		case '{':
 			open++
-		} else if text[i] == '}' {
+		case '}':
 			if open--; open == 0 {
 				return i
 			}

@@ -43,10 +43,6 @@ func legacyWarning(pos diag.Pos, problem, remedy string) diag.Warning {
 	return diag.Warning{Name: "legacy", Pos: pos, Msg: problem + "; this runs as it did in Ansible 2.14", Hint: remedy}
 }
 
-func (ev *Evaluator) warnLegacy(problem, remedy string) {
-	ev.warn(legacyWarning(diag.Pos{}, problem, remedy))
-}
-
 // legacyText returns what 2.14 made of rendered text, where that is wanted: a list, dict or boolean if it spells one.
 func (ev *Evaluator) legacyText(text string) any {
 	if !looksLikeLiteral(text) || !ev.session.differsInLegacy("rendered text is used as the list, dict or boolean that it spells") {

@@ -35,8 +35,6 @@ func lookup(c *call) any {
 	}
 	if wantList {
 		return newList(nil)
-	} else if c.session.differsInLegacy("a lookup whose error was ignored is used as empty text") {
-		return ""
 	}
 	return nil
 }
@@ -95,11 +93,6 @@ func withoutUndefined(v any, depth int) any {
 	return v
 }
 
-// ResolveDefined is Resolve, but drops the undefined items of lists, as with_first_found does with its terms.
-func (ev *Evaluator) ResolveDefined(stored any, pos diag.Pos) (any, error) {
-	return ev.evaluate(pos, func() any { return ev.result(withoutUndefined(ev.load(stored, nil), 0), pos) })
-}
-
 // joined makes one value of a lookup's results: the only one, or texts with commas between them.
 func (c *call) joined(name string, results []any) any {
 	isOther := func(v any) bool { return value.TypeName(v) != "str" }
@@ -112,4 +105,9 @@ func (c *call) joined(name string, results []any) any {
 		return c.ev.load(results, nil)
 	}
 	return joinWith(",", iterate(c.ev.load(results, nil)), str)
+}
+
+// ResolveDefined is Resolve, but drops the undefined items of lists, as with_first_found does with its terms.
+func (ev *Evaluator) ResolveDefined(stored any, pos diag.Pos) (any, error) {
+	return ev.evaluate(pos, func() any { return ev.result(withoutUndefined(ev.load(stored, nil), 0), pos) })
 }

@@ -206,6 +206,9 @@ func (d *dict) update(c *call) any {
 		}
 		for _, pair := range iterate(other) {
 			entry := unpack(pair, 2)
+			if c.name == "update" {
+				use(entry[1])
+			}
 			d.set(entry[0], entry[1])
 		}
 	}
@@ -232,7 +235,7 @@ func (d *dict) pop(c *call) any {
 		return v
 	}
 	if args[1] == (blank{}) {
-		panic(failure("pop: the dict has no key %s", repr(args[0])))
+		panic(failure("pop: the dict has no such key"))
 	}
 	return args[1]
 }

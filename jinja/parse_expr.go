@@ -1,7 +1,6 @@
 package jinja
 
 import (
-	"slices"
 	"strings"
 
 	"goplay/internal/value"
@@ -186,8 +185,8 @@ func (p *parser) text(first token) expression {
 		parts = append(parts, p.next().text)
 	}
 	text := strings.Join(parts, "")
-	if p.embedding && value.HasJinja(text) {
-		return &embeddedExpr{p.since(first.start), text}
+	if (p.inCondition || p.inLookupTerm) && value.HasJinja(text) {
+		return &embeddedExpr{p.since(first.start), text, !p.inCondition}
 	}
 	return &literalExpr{p.since(first.start), text}
 }
@@ -272,94 +271,4 @@ func (p *parser) subscript(start int, owner expression) expression {
 	}
 	p.expect("]")
 	return &itemExpr{p.since(start), owner, key}
-}
-
-func (p *parser) call(start int, callee expression) *callExpr {
-	name, _ := callee.(*nameExpr)
-	isLookup := name != nil && slices.Contains([]string{"lookup", "query", "q"}, name.name)
-	args := p.arguments(isLookup)
-	if isLookup && len(args.positional) > 0 {
-		p.mentionLiteral(UseLookup, args.positional[0])
-	}
-	return &callExpr{p.since(start), callee, args}
-}
-
-func (p *parser) arguments(areLookupTerms bool) arguments {
-	var args arguments
-	opening, embedding := p.peek(), p.embedding
-	p.expect("(")
-	p.commaSeparated(")", func() {
-		inOrder := args.spreadNamed == nil
-		switch {
-		case p.accept("*"):
-			inOrder = inOrder && args.spread == nil
-			args.spread = p.expression()
-		case p.accept("**"):
-			args.spreadNamed = p.expression()
-		case p.peek().kind == tokenName && p.peekSecond().is("="):
-			name := p.name()
-			p.next()
-			inOrder = inOrder && !slices.Contains(args.names, name)
-			args.names, args.named = append(args.names, name), append(args.named, p.expression())
-		default:
-			inOrder = inOrder && args.spread == nil && args.names == nil
-			p.embedding = embedding || areLookupTerms
-			args.positional = append(args.positional, p.expression())
-			p.embedding = embedding
-		}
-		if !inOrder {
-			panic(badSyntax(opening.start, "invalid syntax for function call expression"))
-		}
-	})
-	return args
-}
-
-func (p *parser) plugin(kind UseKind, input expression) *pluginExpr {
-	e := &pluginExpr{kind: kind, input: input, nameStart: p.peek().start}
-	parts := []string{p.name()}
-	for p.accept(".") {
-		parts = append(parts, p.name())
-	}
-	e.name = strings.Join(parts, ".")
-	p.mention(kind, e.name, e.nameStart)
-	return e
-}
-
-// namedPlugins says which argument of a filter names another filter or a test.
-var namedPlugins = map[string]struct {
-	kind  UseKind
-	index int
-}{
-	"map": {UseFilter, 0}, "select": {UseTest, 0}, "reject": {UseTest, 0},
-	"selectattr": {UseTest, 1}, "rejectattr": {UseTest, 1},
-}
-
-func (p *parser) filter(start int, input expression) *pluginExpr {
-	e := p.plugin(UseFilter, input)
-	if p.peek().is("(") {
-		e.args = p.arguments(false)
-	}
-	if named, ok := namedPlugins[shortName(e.name)]; ok && named.index < len(e.args.positional) {
-		p.mentionLiteral(named.kind, e.args.positional[named.index])
-	}
-	e.span = p.since(start)
-	return e
-}
-
-func (p *parser) test(start int, input expression) expression {
-	negated := p.accept("not")
-	e := p.plugin(UseTest, input)
-	switch t := p.peek(); {
-	case t.is("("):
-		e.args = p.arguments(false)
-	case t.is("is"):
-		panic(badSyntax(t.start, "You cannot chain multiple tests with is"))
-	case t.is("else", "or", "and"):
-	case t.kind == tokenName || t.kind == tokenString || t.kind == tokenNumber || t.is("[", "{"):
-		e.args.positional = []expression{p.postfix(t.start, p.primary())}
-	}
-	if e.span = p.since(start); negated {
-		return &notExpr{e.span, e}
-	}
-	return e
 }

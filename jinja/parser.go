@@ -11,8 +11,8 @@ type parser struct {
 	depth     int
 	// branches counts the constructs around this place that may not run it; loops, the for statements.
 	branches, loops int
-	// embedding says that string literals here may hold templates, as in conditions and lookup terms.
-	embedding bool
+	// In these two places a string literal may hold a template.
+	inCondition, inLookupTerm bool
 }
 
 func (p *parser) peek() token { return p.tokens[p.at] }

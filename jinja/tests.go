@@ -61,7 +61,8 @@ func falseIfUndefinedInLegacy(test runner) runner {
 		if !ok {
 			return test(c)
 		}
-		if isUndefined(held) && c.name != "iterable" && c.session.differsInLegacy("the type of an undefined value is tested") {
+		wasFalse := c.name != "iterable" && c.name != "callable"
+		if isUndefined(held) && wasFalse && c.session.differsInLegacy("the type of an undefined value is tested") {
 			return false
 		}
 		return held

@@ -92,7 +92,7 @@ func parse(from source, extraTags []string) (t *tree) {
 	}
 	l.emit(tokenEOF, "", len(t.source), len(t.source))
 
-	p := parser{tree: t, tokens: l.tokens, extraTags: extraTags, embedding: from.dialect == asCondition}
+	p := parser{tree: t, tokens: l.tokens, extraTags: extraTags, inCondition: from.dialect == asCondition}
 	if from.dialect >= asExpression {
 		t.lone = p.wholeExpression()
 	} else if t.body = p.statements(); len(t.body) == 1 {

@@ -71,6 +71,6 @@ func (lookupEnv) HostVar(string, string) (any, bool, error) {
 
 func (lookupEnv) Hosts(string) ([]string, error) { return nil, notInInventory("a host pattern") }
 
-func (lookupEnv) RenderFile(string, jinja.Syntax, *value.Map) (string, error) {
-	return "", notInInventory("a template file")
+func (lookupEnv) RenderValue(string, jinja.Syntax, *value.Map) (any, error) {
+	return nil, notInInventory("a template file")
 }

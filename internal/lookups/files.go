@@ -69,8 +69,8 @@ func template(_ context.Context, c call) ([]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		text, err := c.env.RenderFile(path, syntax, options.Vars)
-		return []any{text}, err
+		rendered, err := c.env.RenderValue(path, syntax, options.Vars)
+		return []any{rendered}, err
 	})
 }
 

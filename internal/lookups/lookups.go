@@ -25,8 +25,8 @@ type Env interface {
 	FileKind() string
 	// Read returns a file's bytes, decrypted if it is vaulted.
 	Read(path string) ([]byte, error)
-	// RenderFile renders a template file with the task's variables and extra.
-	RenderFile(path string, syntax jinja.Syntax, extra *value.Map) (string, error)
+	// RenderValue renders a template file with the task's variables and extra. A lone expression keeps its type.
+	RenderValue(path string, syntax jinja.Syntax, extra *value.Map) (any, error)
 	// Evaluate evaluates a Jinja expression, written without braces, with the task's variables and extra.
 	Evaluate(expression string, extra *value.Map) (any, error)
 	// Hosts returns the names of the inventory's hosts that match a pattern.
