@@ -23,15 +23,7 @@ var errTimedOut = errors.New("timed out")
 func (c *call) attempt(ctx context.Context, definition *modules.Definition, action string, args *value.Map) error {
 	config := c.runner.config
 	k := keywords{view: c.view}
-	task := modules.Task{
-		Name: c.event.Name, HostName: c.member.name, Action: action, Pos: c.task.Pos, Verbosity: config.Verbosity,
-		Check: k.flag(c.task.CheckMode, c.runner.options.Check), Diff: k.flag(c.task.Diff, config.Diff),
-		Async: k.seconds(c.task.Async, 0), Poll: k.seconds(c.task.Poll, time.Duration(config.PollInterval)*time.Second),
-		Files: c.view, Templates: templates{c.view}, State: c, Console: c.runner.options.Console, Locks: &c.runner.locks,
-	}
-	if c.task.DelegateTo != nil {
-		task.Origin = c.ownConnection
-	}
+	task := c.moduleTask(&k, action)
 	retries := 0
 	if len(c.task.Until) > 0 {
 		retries = defaultRetries
@@ -77,6 +69,17 @@ func (c *call) attempt(ctx context.Context, definition *modules.Definition, acti
 	}
 }
 
+// moduleTask returns what the module gets to know, apart from its host.
+func (c *call) moduleTask(k *keywords, action string) modules.Task {
+	config := c.runner.config
+	return modules.Task{
+		Name: c.event.Name, HostName: c.member.name, Action: action, Pos: c.task.Pos, Verbosity: config.Verbosity,
+		Check: k.flag(c.task.CheckMode, c.runner.options.Check), Diff: k.flag(c.task.Diff, config.Diff),
+		Async: k.seconds(c.task.Async, 0), Poll: k.seconds(c.task.Poll, time.Duration(config.PollInterval)*time.Second),
+		Files: c.view, Templates: templates{c.view}, State: c, Console: c.runner.options.Console, Locks: &c.runner.locks,
+	}
+}
+
 func (c *call) runModule(ctx context.Context, definition *modules.Definition, args *value.Map, task modules.Task, timeout time.Duration) modules.Outcome {
 	task.Host = c.lazyHost(ctx)
 	if task.Async > 0 && !definition.Detaches && !task.Check {
@@ -87,7 +90,7 @@ func (c *call) runModule(ctx context.Context, definition *modules.Definition, ar
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errTimedOut)
 		defer cancel()
 	}
-	outcome := modules.Run(ctx, definition, args, &task)
+	outcome := c.observe(ctx, definition, args, &task).Apply(ctx)
 	if outcome.Err != nil && errors.Is(context.Cause(ctx), errTimedOut) {
 		outcome.Err = errTimedOut
 	}

@@ -167,6 +167,7 @@ func (b *batch) state() *playState {
 				state.batch = append(state.batch, m.name)
 			}
 		}
+		b.lostAny.Store(len(state.live) < len(b.hosts))
 		b.current = &state
 	}
 	return b.current

@@ -2,7 +2,6 @@ package executor
 
 import (
 	"context"
-	"fmt"
 
 	"goplay/internal/diag"
 	"goplay/internal/event"
@@ -27,7 +26,10 @@ type call struct {
 	// factsTo is the delegate under delegate_facts.
 	factsTo       *host
 	reachedModule bool
-	result        event.Result
+	// seen is what was observed ahead of time, and acted says that the host may have changed since.
+	seen   *sighting
+	acted  bool
+	result event.Result
 }
 
 func (j *job) newCall(ctx context.Context, scope *scope) *call {
@@ -60,6 +62,9 @@ func (c *call) run(ctx context.Context) event.Result {
 		failWith(result, diag.At(c.task.Pos, k.err))
 	}
 	if result.Status == event.Failed {
+		if result.Err != nil {
+			result.Err = withIncludeChain(result.Err, c.task)
+		}
 		if !result.Fields.Has("exception") {
 			result.Fields.Set("exception", noTraceback)
 		}
@@ -110,7 +115,7 @@ func (c *call) skip(condition *parser.Setting) {
 	c.result.Status = event.Skipped
 	c.result.Fields = value.NewMap("changed", false, "skipped", true, "skip_reason", "Conditional result was False", "false_condition", written)
 	if c.runner.options.Explain {
-		c.result.Reasons = []string{c.view.whyFalse(condition)}
+		c.result.Condition = new(c.view.whyFalse(c.task, condition))
 	}
 }
 
@@ -125,6 +130,7 @@ func (c *call) delegate(ctx context.Context) error {
 		return diag.Errorf(diag.General, c.task.DelegateTo.Pos, "delegate_to is empty").WithHint("to not delegate, let it be omit")
 	}
 	c.target = c.runner.host(name)
+	c.target.delegatedTo.Store(true)
 	scope, err := c.place.scope(ctx, c.target)
 	if err != nil {
 		return err
@@ -183,8 +189,4 @@ func (v *view) firstFalseUnless(conditions []parser.Setting, strict func() bool)
 		}
 	}
 	return nil, nil
-}
-
-func (v *view) whyFalse(condition *parser.Setting) string {
-	return fmt.Sprintf("false: %s (%s)", v.Explain(condition.Value), condition.Pos)
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"goplay/internal/config"
 	"goplay/internal/diag"
@@ -167,7 +168,7 @@ func (c *call) warmOthers(ctx context.Context) {
 			}
 			// Whatever is wrong with a host's settings is reported by its own job.
 			if scope, err := c.place.scope(ctx, m.host); err == nil {
-				scope.noLookups = true
+				scope.noLookups = new(atomic.Bool)
 				k := keywords{view: scope.view(ctx)}
 				if settings := k.connectionSettings(); k.err == nil {
 					c.runner.pool.Warm(settings)

@@ -146,7 +146,7 @@ func (b *batch) collect(ctx context.Context, members []*member) error {
 					m.due = map[*parser.Task][]string{}
 				}
 				if m.due[handler] == nil {
-					b.runner.emit(event.Notified{Handler: handlerTitle(handler), Host: m.name})
+					b.runner.emit(event.Notified{Handler: writtenTitle(handler), Host: m.name})
 				}
 				if !slices.Contains(m.due[handler], n.by) {
 					m.due[handler] = append(m.due[handler], n.by)
@@ -156,13 +156,6 @@ func (b *batch) collect(ctx context.Context, members []*member) error {
 		m.notifications = nil
 	}
 	return nil
-}
-
-func handlerTitle(handler *parser.Task) string {
-	if handler.Name == nil {
-		return title(handler, "")
-	}
-	return title(handler, writtenText(handler.Name.Value))
 }
 
 // flush runs the handlers that are due, in the order in which they are defined.
@@ -206,7 +199,7 @@ func (b *batch) warnOfLostHandlers(ctx context.Context, members []*member) {
 			b.runner.warn(diag.Warning{
 				Name: "handlers_not_run", Pos: handler.Pos,
 				Msg: fmt.Sprintf("the handler %q was notified on %s, but did not run because of a failure. A rerun will not notify it again.",
-					handlerTitle(handler), listed(names)),
+					writtenTitle(handler), listed(names)),
 				Hint: "do by hand what it does; with --force-handlers, handlers also run on hosts that have failed",
 			})
 		}

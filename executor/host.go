@@ -15,12 +15,18 @@ type host struct {
 	name string
 	// warmed is set once a connection has been opened ahead of need.
 	warmed atomic.Bool
+	// delegatedTo is set once a task has been delegated to the host.
+	delegatedTo atomic.Bool
 
 	// The running batch's lock guards these.
 	counts              event.Counts
 	failed, unreachable bool
 	// ended is set by end_host, and cleared by clear_host_errors, until the batch ends.
 	ended, cleared bool
+	// matched is set once a play has named the host, and worked once a task other than an include was not skipped.
+	matched, worked bool
+	// explained holds what --explain-var last said of each variable.
+	explained map[string]string
 
 	// mu guards the rest, which other hosts read through hostvars.
 	mu      sync.RWMutex

@@ -79,6 +79,7 @@ func (j *job) settle(ctx context.Context) error {
 	}
 	j.store()
 	m, result := j.member, &j.result
+	m.worked = m.worked || j.reachedModule && j.task != j.batch.Setup && j.task.Builtin == ""
 	if role := j.task.Role(); role != nil && result.Status != event.Skipped && result.Status != event.Unreachable {
 		addKey(&m.rolesRan, role.Key)
 	}

@@ -121,11 +121,12 @@ func (j *job) runLoop(ctx context.Context) event.Result {
 		})
 	}
 	var results []event.Result
+	ahead := j.newForesight(ctx, l)
 	for i := range l.items {
 		if i > 0 && sleep(ctx, l.pause) != nil {
 			break
 		}
-		result, stop := j.runItem(ctx, l, i)
+		result, stop := j.runItem(ctx, l, i, ahead)
 		if ctx.Err() != nil {
 			break
 		}
@@ -137,11 +138,13 @@ func (j *job) runLoop(ctx context.Context) event.Result {
 	return j.sumUp(results)
 }
 
-func (j *job) runItem(ctx context.Context, l *loop, i int) (result event.Result, stop bool) {
+func (j *job) runItem(ctx context.Context, l *loop, i int, ahead *foresight) (result event.Result, stop bool) {
 	start, vars := time.Now(), l.variables(i)
 	c := j.newCall(ctx, j.scope.with(vars))
 	c.loopVars, c.result.Item = vars, &event.Item{Label: l.items[i]}
+	c.seen = ahead.take(ctx, i)
 	result = c.run(ctx)
+	ahead.ran(c.acted)
 	result.Start = start
 	if j.task.Register != "" && c.reachedModule {
 		j.scope = j.scope.with(registration(j.task, &result))

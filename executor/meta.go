@@ -75,7 +75,7 @@ func (s *step) skipMeta(v *view, m *member, action string, condition *parser.Set
 		Fields: value.NewMap("msg", action, "skipped", true, "skip_reason", action+" conditional evaluated to False"),
 	}
 	if s.runner.options.Explain {
-		result.Reasons = []string{v.whyFalse(condition)}
+		result.Condition = new(v.whyFalse(s.task, condition))
 	}
 	s.runner.emit(result)
 }

@@ -42,8 +42,12 @@ type Options struct {
 	// Password and BecomePassword apply where no variable gives one.
 	Password, BecomePassword string
 
-	// Explain makes the reasons of skipped tasks show the values in their conditions.
+	// Explain adds the explanations that cost time: conditions with their values, and remarks.
 	Explain bool
+	// ExplainVars names the variables to report on.
+	ExplainVars []string
+	// Sliced says that the inventory is one slice of a larger job.
+	Sliced bool
 	// WholeResults puts gathered facts in results even without -v.
 	WholeResults bool
 }

@@ -98,3 +98,11 @@ func title(task *parser.Task, name string) string {
 	}
 	return withRole(task, cmp.Or(strings.TrimSpace(name), writtenText(task.Action)))
 }
+
+// writtenTitle is title for where no host's variables are at hand.
+func writtenTitle(task *parser.Task) string {
+	if task.Name == nil {
+		return title(task, "")
+	}
+	return title(task, writtenText(task.Name.Value))
+}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"goplay/internal/diag"
 	"goplay/internal/event"
@@ -36,6 +37,14 @@ type play struct {
 	maxFailed float64
 	// gather is gather_facts, or nil.
 	gather any
+
+	// The rest serves the warning about hosts' positions.
+	order           string
+	batches         int
+	lostAny         atomic.Bool
+	fullList        func() fullList
+	sortedPositions func() map[string]int
+	warnedAt        sync.Map
 }
 
 type strategy string
@@ -49,6 +58,7 @@ const (
 func (r *Runner) newPlay(written *parser.Play) *play {
 	p := &play{Play: written, runner: r}
 	p.base = newPlayState(written.Roles)
+	p.fullList, p.sortedPositions = sync.OnceValue(p.findFullList), sync.OnceValue(p.findSortedPositions)
 	return p
 }
 
@@ -67,7 +77,8 @@ func (r *Runner) preparePlay(ctx context.Context, written *parser.Play) (*play, 
 	if written.GatherFacts != nil {
 		p.gather = k.flag(written.GatherFacts, true)
 	}
-	order, strategyName := k.text(written.Order, "inventory"), k.text(written.Strategy, r.config.Strategy)
+	p.order = k.text(written.Order, "inventory")
+	strategyName := k.text(written.Strategy, r.config.Strategy)
 	if k.err != nil {
 		failure := diag.At(written.Pos, k.err)
 		failure.Kind = diag.Syntax
@@ -85,7 +96,7 @@ func (r *Runner) preparePlay(ctx context.Context, written *parser.Play) (*play, 
 		p.hosts = append(p.hosts, r.host(entry.Name))
 	}
 	p.base.all = hostNames(p.hosts)
-	if p.ordered, err = inOrder(p.hosts, order); err != nil {
+	if p.ordered, err = inOrder(p.hosts, p.order); err != nil {
 		return nil, diag.At(written.Order.Pos, err)
 	}
 	return p, nil
@@ -167,6 +178,10 @@ func (p *play) run(ctx context.Context, start *startAt) (goOn bool, err error) {
 		p.announce(ctx, 1)
 		p.runner.emit(event.NoHostsMatched{})
 		return true, nil
+	}
+	p.batches = len(batches)
+	for _, h := range p.hosts {
+		h.matched = true
 	}
 	first, reached := start.find(p.Play)
 	for i, hosts := range batches {

@@ -24,9 +24,12 @@ func (r *Runner) Run(ctx context.Context, playbooks []*parser.Playbook) (Outcome
 	}
 	start := &startAt{name: r.options.StartAtTask}
 	var outcome Outcome
-	for _, playbook := range playbooks {
-		if err := r.runPlaybook(ctx, playbook, start); err != nil {
+	for i, playbook := range playbooks {
+		complete, err := r.runPlaybook(ctx, playbook, start)
+		if err != nil {
 			return outcome, err
+		} else if complete && i == len(playbooks)-1 {
+			r.warnOfIdleHosts()
 		}
 		if outcome = r.recap(playbook); outcome.Failed || outcome.Unreachable {
 			break
@@ -40,22 +43,23 @@ func (r *Runner) Run(ctx context.Context, playbooks []*parser.Playbook) (Outcome
 	return outcome, nil
 }
 
-func (r *Runner) runPlaybook(ctx context.Context, playbook *parser.Playbook, start *startAt) error {
+// runPlaybook reports whether every play was reached.
+func (r *Runner) runPlaybook(ctx context.Context, playbook *parser.Playbook, start *startAt) (complete bool, err error) {
 	r.emit(event.PlaybookStart{Path: playbook.Path, Plays: len(playbook.Plays)})
-	for _, written := range playbook.Plays {
+	for i, written := range playbook.Plays {
 		prompted, err := r.withPrompts(ctx, written)
 		if err != nil {
-			return err
+			return false, err
 		}
 		p, err := r.preparePlay(ctx, prompted)
 		if err != nil {
-			return err
+			return false, err
 		}
 		if goOn, err := p.run(ctx, start); err != nil || !goOn {
-			return err
+			return i == len(playbook.Plays)-1, err
 		}
 	}
-	return nil
+	return true, nil
 }
 
 func (r *Runner) knownHosts() []*host {

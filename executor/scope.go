@@ -2,6 +2,7 @@ package executor
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"goplay/internal/inventory"
 	"goplay/internal/value"
@@ -22,8 +23,9 @@ type scope struct {
 	// overlay holds a loop's variables and the result being registered, which hide everything else.
 	overlay *value.Map
 	// pending holds what the running job has defined and not yet stored.
-	pending   [rungs]*value.Map
-	noLookups bool
+	pending [rungs]*value.Map
+	// noLookups, when not nil, refuses lookups, and is set if one was asked for.
+	noLookups *atomic.Bool
 	// belowVarsFiles hides what ranks between extra variables and vars_files.
 	belowVarsFiles bool
 }
@@ -102,7 +104,7 @@ func (s *scope) Var(name string) (any, bool) {
 		return v, true
 	}
 	if v, ok := s.defined(name); ok {
-		return v, true
+		return asSecretIfPassword(name, v), true
 	}
 	return s.fallback(name)
 }

@@ -69,6 +69,7 @@ func (s *step) run(ctx context.Context) error {
 		jobs[i] = &job{step: s, member: m, cast: &cast}
 	}
 	s.runner.emit(event.TaskStart{Task: s.event})
+	s.explainVariables(ctx)
 	if err := s.runJobs(ctx, jobs, throttle); err != nil {
 		return err
 	}
@@ -80,6 +81,7 @@ func (s *step) run(ctx context.Context) error {
 		}
 		lost = lost || j.lostHost()
 	}
+	s.explainVariables(ctx)
 	if lost && (fatal || cast.once) {
 		s.failEveryone(jobs)
 	}

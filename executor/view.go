@@ -65,7 +65,8 @@ var errNoLookups = errors.New("lookups do not run here")
 
 // Lookup implements jinja.Runtime.
 func (v *view) Lookup(ev *jinja.Evaluator, name string, terms []any, options *value.Map) ([]any, error) {
-	if v.scope.noLookups && !lookups.Pure(name) {
+	if v.scope.noLookups != nil && !lookups.Pure(name) {
+		v.scope.noLookups.Store(true)
 		return nil, errNoLookups
 	}
 	caller := *v

@@ -116,8 +116,11 @@ func (b *batch) task(ctx context.Context, task *parser.Task, members []*member, 
 			return nil
 		}
 	}
-	if selected, err := b.selects(ctx, task); err != nil || !selected {
+	if selected, err := b.selects(ctx, task); err != nil {
 		return err
+	} else if !selected {
+		b.explainTags(ctx, task)
+		return nil
 	}
 	s, err := b.newStep(ctx, task, members, f)
 	if err != nil {

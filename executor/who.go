@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"goplay/internal/diag"
 	"goplay/internal/event"
@@ -82,6 +83,12 @@ func (s *step) whoRuns(ctx context.Context) (cast, error) {
 	} else if r.mode != "" && r.mode != firstEligible && r.mode != firstHost {
 		return cast{}, s.errorf(diag.Usage, "goplay_run_once is %q", r.mode).WithHint("set it to first_eligible or first_host")
 	}
+	if r.runOnce && s.runner.options.Sliced {
+		s.runner.warn(diag.Warning{
+			Name: "sliced_run_once", Pos: s.task.Pos, Msg: "run_once is used in a sliced job, so the task runs once in every slice.",
+			Hint: "move the task to a job that is not sliced",
+		})
+	}
 	c := decideWhoRuns(s.members, r, func(m *member) bool {
 		// A host whose condition cannot be evaluated is chosen, so that it reports the error.
 		holds, err := s.wouldRun(ctx, m, true)
@@ -105,7 +112,9 @@ func (s *step) wouldRun(ctx context.Context, m *member, withLookups bool) (bool,
 	if err != nil {
 		return false, err
 	}
-	scope.noLookups = !withLookups
+	if !withLookups {
+		scope.noLookups = new(atomic.Bool)
+	}
 	if s.task.Loop == nil {
 		failed, err := scope.view(ctx).firstFalse(s.task.When)
 		return failed == nil && err == nil, err

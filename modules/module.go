@@ -40,6 +40,8 @@ type Definition struct {
 	OncePerPlay bool
 	// InOrder runs the hosts one after another, so that what they add to the run keeps their order.
 	InOrder bool
+	// ObservesFiles says that Plan only reads files, so a loop may observe its items side by side.
+	ObservesFiles bool
 	// Detaches says that the module handles Task.Async itself, by leaving a job on the host.
 	Detaches bool
 	// SetsVariables marks Result.Facts as the user's own variables, as for set_fact, not a host's claims.

@@ -45,5 +45,5 @@ func newReport(c *config.Config, check bool) *report.Text {
 }
 
 func unknownCallback(name, consequence string) diag.Warning {
-	return diag.Warning{Name: "unknown-callback", Msg: fmt.Sprintf("goplay has no callback %q, so %s", name, consequence)}
+	return diag.Warning{Name: "unknown_callback", Msg: fmt.Sprintf("goplay has no callback %q, so %s", name, consequence)}
 }

@@ -66,7 +66,7 @@ func (s *session) introduce(flags *pflag.FlagSet) {
 	s.report.Emit(event.Message{Verbosity: 1, Text: source})
 	for _, program := range []string{"scp", "sftp"} {
 		if flag := program + "-extra-args"; flags.Lookup(flag).Value.String() != "" {
-			s.report.Warn(diag.Warning{Name: "unused-setting", Msg: "--" + flag + " has no effect, since goplay does not run " + program})
+			s.report.Warn(diag.Warning{Name: "unused_setting", Msg: "--" + flag + " has no effect, since goplay does not run " + program})
 		}
 	}
 }
@@ -77,7 +77,7 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	console := terminal.New(ctx, os.Stdin, s.report, os.Stderr)
 	run := executor.Options{
 		Config: s.config, Modules: all.Registry(), Sink: s.report, Console: console,
-		Engine: jinja.New(jinja.Options{Filters: filters.Filters(), Tests: filters.Tests(), Warn: warn, Extensions: s.config.JinjaExtensions}),
+		Engine: jinja.New(jinja.Options{Filters: filters.Filters(), Tests: filters.Tests(), Warn: warn, Extensions: s.config.JinjaExtensions, Watched: executor.HostLists()}),
 		Limit:  o.limit, Check: o.check, Step: o.step, StartAtTask: o.startAtTask, FlushCache: o.flushCache,
 	}
 	if !o.onlyLooks() {
@@ -116,7 +116,7 @@ func (s *session) limitHosts(hosts *inventory.Inventory) error {
 	empty := len(hosts.Hosts()) == 0
 	if empty && s.config.LocalhostWarning {
 		s.report.Warn(diag.Warning{
-			Name: "empty-inventory", Msg: "the inventory is empty, so only localhost is available",
+			Name: "empty_inventory", Msg: "the inventory is empty, so only localhost is available",
 			Hint: `name an inventory with -i; "all" does not match this localhost`,
 		})
 	}

@@ -80,7 +80,7 @@ func (s sources) cosmeticWarnings() (warnings []diag.Warning) {
 	for _, r := range cosmetics() {
 		if from, ok := s.find(r.keys, r.env); ok && !r.allows(from.text) {
 			warnings = append(warnings, diag.Warning{
-				Name: "unused-setting", Pos: from.pos, Msg: "goplay does not support the setting " + from.name + ", and prints as if it were not set",
+				Name: "unused_setting", Pos: from.pos, Msg: "goplay does not support the setting " + from.name + ", and prints as if it were not set",
 			})
 		}
 	}

@@ -87,8 +87,28 @@ type Result struct {
 	// Err is the cause of a failure.
 	Err *diag.Error
 	// Reasons say why the task was skipped, or what was found equal or different.
-	Reasons    []string
+	Reasons []string
+	// Condition is the one that skipped the task. It is set only when the run explains itself.
+	Condition  *Condition
 	Start, End time.Time
+}
+
+// Condition is a false condition, with the value of each variable after its name and secrets masked.
+type Condition struct {
+	Text string
+	Pos  diag.Pos
+	// Inherited is set when it comes from a block, role or import around the task.
+	Inherited bool
+}
+
+// Definition is one place that sets a variable.
+type Definition struct {
+	// Layer names the rung of the precedence ladder.
+	Layer string
+	Pos   diag.Pos
+	// Written is the value there, with its templates as text.
+	Written any
+	Secret  bool
 }
 
 // Counts is one host's line of the recap.
@@ -135,6 +155,23 @@ type (
 		Text      string
 		Verbosity int
 	}
+	// Remark explains something that has no result, such as a task that the tags left out.
+	Remark struct {
+		Pos  diag.Pos
+		Text string
+	}
+	// Variable reports a variable of --explain-var that is not as last reported for the host.
+	Variable struct {
+		Task       *Task
+		Host, Name string
+		Value      any
+		// Problem says why there is no value.
+		Problem string
+		// Secret forbids showing Value and Problem.
+		Secret bool
+		// Definitions has the one that wins first.
+		Definitions []Definition
+	}
 	// Warning is a warning for standard error.
 	Warning struct{ diag.Warning }
 	// Error is an error for standard error that belongs to no result.
@@ -158,6 +195,8 @@ func (Retry) isEvent()          {}
 func (Included) isEvent()       {}
 func (Notified) isEvent()       {}
 func (Message) isEvent()        {}
+func (Remark) isEvent()         {}
+func (Variable) isEvent()       {}
 func (Warning) isEvent()        {}
 func (Error) isEvent()          {}
 func (Recap) isEvent()          {}

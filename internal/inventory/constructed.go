@@ -51,7 +51,7 @@ func (c *constructor) parse() error {
 		_, isList := v.([]any)
 		switch {
 		case !slices.Contains(known, name):
-			c.Warn(diag.Warning{Name: "inventory-entry", Pos: c.settings.PosOf(key),
+			c.Warn(diag.Warning{Name: "inventory_entry", Pos: c.settings.PosOf(key),
 				Msg: "The constructed plugin has no option " + name, Hint: diag.DidYouMean(name, known)})
 		case (name == "compose" || name == "groups") && v != nil && !isMap:
 			return wrong(name, "a dictionary")

@@ -83,7 +83,7 @@ func (inv *Inventory) SetLimit(limit string) error {
 		}
 		lines := trimmed(strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n"))
 		if terms = append(terms, lines...); len(lines) == 0 {
-			inv.options.Warn(diag.Warning{Name: "empty-limit", Pos: diag.Pos{File: path}, Msg: "The limit file is empty, so it keeps no host out"})
+			inv.options.Warn(diag.Warning{Name: "empty_limit", Pos: diag.Pos{File: path}, Msg: "The limit file is empty, so it keeps no host out"})
 		}
 	}
 	inv.mu.Lock()
@@ -213,7 +213,7 @@ func (g *graph) matchName(name string) ([]*member, error) {
 	case g.Config.HostPatternMismatch == "error":
 		return nil, fmt.Errorf("could not match supplied host pattern: %s", name)
 	}
-	g.Warn(diag.Warning{Name: "host-pattern", Msg: "Could not match supplied host pattern, ignoring: " + name, Hint: g.suggest(name)})
+	g.Warn(diag.Warning{Name: "host_pattern", Msg: "Could not match supplied host pattern, ignoring: " + name, Hint: g.suggest(name)})
 	return nil, nil
 }
 

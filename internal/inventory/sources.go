@@ -90,7 +90,7 @@ func (g *graph) unparsed(source string, failure error) error {
 	if g.Config.AnyUnparsedIsFailed {
 		return placed
 	}
-	g.Warn(diag.Warning{Name: "inventory-unparsed", Pos: placed.Pos, Msg: placed.Msg, Hint: placed.Hint})
+	g.Warn(diag.Warning{Name: "inventory_unparsed", Pos: placed.Pos, Msg: placed.Msg, Hint: placed.Hint})
 	return nil
 }
 

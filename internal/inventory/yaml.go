@@ -25,7 +25,7 @@ func (g *graph) readYAML(groups *value.Map, marks value.Marks) error {
 func (r yamlReader) group(key, definition any, pos diag.Pos) (*group, error) {
 	sections, ok := definition.(*value.Map)
 	if !ok && definition != nil {
-		r.warn("inventory-entry", pos, "Skipping '%s' as this is not a valid group definition", value.Str(key))
+		r.warn("inventory_entry", pos, "Skipping '%s' as this is not a valid group definition", value.Str(key))
 		return nil, nil
 	}
 	name, err := nameOf(key, "group", pos)
@@ -54,7 +54,7 @@ func nameOf(key any, kind string, pos diag.Pos) (string, error) {
 
 func (r yamlReader) section(grp *group, section string, content any, pos diag.Pos) error {
 	if section != "vars" && section != "children" && section != "hosts" {
-		r.warn("inventory-entry", pos, "Skipping unexpected key (%s) in group (%s), only \"vars\", \"children\" and \"hosts\" are valid", section, grp.name)
+		r.warn("inventory_entry", pos, "Skipping unexpected key (%s) in group (%s), only \"vars\", \"children\" and \"hosts\" are valid", section, grp.name)
 		return nil
 	}
 	entries, ok := content.(*value.Map)

@@ -102,7 +102,7 @@ func (b *builder) duplicate(n *yaml.Node, key any) error {
 		return b.errorf(n, "found duplicate mapping key %s", value.Repr(key))
 	case b.DuplicateKeys != "ignore" && b.Warn != nil:
 		b.Warn(diag.Warning{
-			Name: "duplicate-key",
+			Name: "duplicate_key",
 			Pos:  b.pos(n),
 			Msg:  "Found duplicate mapping key " + value.Repr(key) + ".",
 			Hint: "only the last value is used",

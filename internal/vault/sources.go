@@ -61,7 +61,7 @@ func NewKeyring(options Options) (*Keyring, error) {
 		failures, fatal = failures[:last], failures[last]
 	}
 	for _, err := range failures {
-		options.Warn(diag.Warning{Name: "vault-password", Msg: err.Error()})
+		options.Warn(diag.Warning{Name: "vault_password", Msg: err.Error()})
 	}
 	return k, fatal
 }

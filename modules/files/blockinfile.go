@@ -12,9 +12,10 @@ import (
 )
 
 var blockInFileDefinition = modules.Definition{
-	Name:    "ansible.builtin.blockinfile",
-	Summary: "Keeps a block of text between two marker lines in a file.",
-	New:     func() modules.Module { return &blockInFile{} },
+	Name:          "ansible.builtin.blockinfile",
+	ObservesFiles: true,
+	Summary:       "Keeps a block of text between two marker lines in a file.",
+	New:           func() modules.Module { return &blockInFile{} },
 }
 
 type blockInFile struct {

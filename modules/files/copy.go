@@ -13,10 +13,11 @@ import (
 )
 
 var copyDefinition = modules.Definition{
-	Name:    "ansible.builtin.copy",
-	Summary: "Puts a file, a folder or given text on the host.",
-	Notes:   "The result has no md5sum for a file above 64 MiB, or with remote_src.",
-	New:     func() modules.Module { return &copier{} },
+	Name:          "ansible.builtin.copy",
+	ObservesFiles: true,
+	Summary:       "Puts a file, a folder or given text on the host.",
+	Notes:         "The result has no md5sum for a file above 64 MiB, or with remote_src.",
+	New:           func() modules.Module { return &copier{} },
 }
 
 type copier struct {

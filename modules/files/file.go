@@ -14,9 +14,10 @@ import (
 )
 
 var fileDefinition = modules.Definition{
-	Name:    "ansible.builtin.file",
-	Summary: "Makes or removes folders, links and empty files, and sets their attributes.",
-	New:     func() modules.Module { return &file{} },
+	Name:          "ansible.builtin.file",
+	ObservesFiles: true,
+	Summary:       "Makes or removes folders, links and empty files, and sets their attributes.",
+	New:           func() modules.Module { return &file{} },
 }
 
 type file struct {

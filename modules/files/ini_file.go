@@ -12,9 +12,10 @@ import (
 )
 
 var iniFileDefinition = modules.Definition{
-	Name:    "community.general.ini_file",
-	Summary: "Sets or removes options and sections of an INI file, keeping the rest as it is.",
-	New:     func() modules.Module { return &iniFile{} },
+	Name:          "community.general.ini_file",
+	ObservesFiles: true,
+	Summary:       "Sets or removes options and sections of an INI file, keeping the rest as it is.",
+	New:           func() modules.Module { return &iniFile{} },
 }
 
 type iniFile struct {

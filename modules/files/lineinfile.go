@@ -12,9 +12,10 @@ import (
 )
 
 var lineInFileDefinition = modules.Definition{
-	Name:    "ansible.builtin.lineinfile",
-	Summary: "Keeps one line in a text file, or keeps matching lines out of it.",
-	New:     func() modules.Module { return &lineInFile{} },
+	Name:          "ansible.builtin.lineinfile",
+	ObservesFiles: true,
+	Summary:       "Keeps one line in a text file, or keeps matching lines out of it.",
+	New:           func() modules.Module { return &lineInFile{} },
 }
 
 type lineInFile struct {

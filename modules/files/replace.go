@@ -9,9 +9,10 @@ import (
 )
 
 var replaceDefinition = modules.Definition{
-	Name:    "ansible.builtin.replace",
-	Summary: "Replaces every match of a pattern in a text file.",
-	New:     func() modules.Module { return &replace{} },
+	Name:          "ansible.builtin.replace",
+	ObservesFiles: true,
+	Summary:       "Replaces every match of a pattern in a text file.",
+	New:           func() modules.Module { return &replace{} },
 }
 
 type replace struct {

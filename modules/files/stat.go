@@ -14,9 +14,10 @@ import (
 )
 
 var statDefinition = modules.Definition{
-	Name:    "ansible.builtin.stat",
-	Summary: "Describes a file.",
-	New:     func() modules.Module { return &stat{} },
+	Name:          "ansible.builtin.stat",
+	ObservesFiles: true,
+	Summary:       "Describes a file.",
+	New:           func() modules.Module { return &stat{} },
 }
 
 type stat struct {

@@ -14,9 +14,10 @@ import (
 )
 
 var templateDefinition = modules.Definition{
-	Name:    "ansible.builtin.template",
-	Summary: "Renders a Jinja template into a file on the host.",
-	New:     func() modules.Module { return &template{} },
+	Name:          "ansible.builtin.template",
+	ObservesFiles: true,
+	Summary:       "Renders a Jinja template into a file on the host.",
+	New:           func() modules.Module { return &template{} },
 }
 
 type template struct {

@@ -1,0 +1,140 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"goplay/internal/value"
+	"goplay/modules"
+)
+
+const (
+	// foresightWindow is how many items are observed at once.
+	foresightWindow = 128
+	// foresightMisses is how often observing ahead may turn out wasted before a loop stops trying.
+	foresightMisses = 3
+)
+
+// foresight observes a loop's items side by side, so that those with nothing to do share their round trips.
+// The items still run in order. Each takes its observation only if that found nothing to do, its arguments are
+// still the same, and no item has acted on the host since.
+type foresight struct {
+	job  *job
+	loop *loop
+	seen map[int]*sighting
+	// until is the first item that has not been observed.
+	until  int
+	misses int
+	// acted is set while the latest item did something, since the next probably will too.
+	acted bool
+}
+
+// sighting is one item's plan, which has no steps.
+type sighting struct {
+	args     *value.Map
+	observed *modules.Observed
+	marks    value.Marks
+}
+
+// newForesight returns nil for a loop whose items must not, or need not, be observed early.
+func (j *job) newForesight(ctx context.Context, l *loop) *foresight {
+	task := j.task
+	if j.definition == nil || !j.definition.ObservesFiles || len(l.items) < 2 || l.pause > 0 ||
+		task.DelegateTo != nil || task.Async != nil || task.Timeout != nil || j.runner.config.TaskTimeout > 0 {
+		return nil
+	}
+	probe := j.scope.with(l.variables(0))
+	probe.noLookups = new(atomic.Bool)
+	if settings, _, err := j.newCall(ctx, probe).Connection(); err != nil || settings.Kind == "local" {
+		return nil
+	}
+	return &foresight{job: j, loop: l}
+}
+
+// take returns what was seen of item i, if anything.
+func (f *foresight) take(ctx context.Context, i int) *sighting {
+	if f == nil {
+		return nil
+	}
+	if i >= f.until && !f.acted && f.misses < foresightMisses {
+		f.observe(ctx, i, min(i+foresightWindow, len(f.loop.items)))
+	}
+	return f.seen[i]
+}
+
+// ran forgets all that was seen, once an item may have changed the host.
+func (f *foresight) ran(acted bool) {
+	if f == nil {
+		return
+	}
+	if f.acted = acted; acted && f.seen != nil {
+		f.seen, f.until = nil, 0
+		f.misses++
+	}
+}
+
+func (f *foresight) observe(ctx context.Context, from, until int) {
+	sightings := make([]*sighting, until-from)
+	var observers sync.WaitGroup
+	for i := range sightings {
+		observers.Go(func() { sightings[i] = f.observeItem(ctx, from+i) })
+	}
+	observers.Wait()
+	f.seen, f.until = map[int]*sighting{}, until
+	for i, s := range sightings {
+		f.seen[from+i] = s
+	}
+}
+
+// observeItem returns nil for an item that has work to do, or that depends on a lookup or an earlier item.
+func (f *foresight) observeItem(ctx context.Context, i int) *sighting {
+	j := f.job
+	dependent := new(atomic.Bool)
+	vars := f.loop.variables(i)
+	if j.task.Register != "" {
+		vars.Set(j.task.Register, notYetKnown{dependent})
+	}
+	scope := j.scope.with(vars)
+	scope.noLookups = dependent
+	if failed, err := scope.view(ctx).firstFalse(j.task.When); failed != nil || err != nil {
+		return nil
+	}
+	c := j.newCall(ctx, scope)
+	args, err := c.arguments(j.definition)
+	k := keywords{view: c.view}
+	task := c.moduleTask(&k, j.event.Action)
+	if err != nil || k.err != nil || dependent.Load() {
+		return nil
+	}
+	// A plan without steps is never applied, so it needs no lock, and items may name one path.
+	task.Host, task.Locks = c.lazyHost(ctx), nil
+	observed := modules.Observe(ctx, j.definition, args.Clone(), &task)
+	if !observed.Idle() || dependent.Load() {
+		return nil
+	}
+	return &sighting{args, observed, c.view.Marks()}
+}
+
+// notYetKnown stands for the result of the item before, and notes that it was asked for.
+type notYetKnown struct{ asked *atomic.Bool }
+
+var errNotYetKnown = errors.New("the earlier item has not run yet")
+
+func (n notYetKnown) Force() (any, error) {
+	n.asked.Store(true)
+	return nil, errNotYetKnown
+}
+
+// observe returns the module's plan: the one seen earlier, if that still holds.
+func (c *call) observe(ctx context.Context, definition *modules.Definition, args *value.Map, task *modules.Task) *modules.Observed {
+	seen := c.seen
+	if c.seen = nil; seen != nil && value.Repr(seen.args) == value.Repr(args) {
+		c.view.AddMarks(seen.marks)
+		return seen.observed
+	}
+	observed := modules.Observe(ctx, definition, args, task)
+	c.acted = c.acted || !observed.Idle() && !task.Check
+	return observed
+}
