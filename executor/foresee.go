@@ -78,8 +78,12 @@ func (f *foresight) ran(acted bool) {
 func (f *foresight) observe(ctx context.Context, from, until int) {
 	sightings := make([]*sighting, until-from)
 	var observers sync.WaitGroup
+	together := &gathering{running: len(sightings)}
 	for i := range sightings {
-		observers.Go(func() { sightings[i] = f.observeItem(ctx, from+i) })
+		observers.Go(func() {
+			defer together.pause(ctx, nil)
+			sightings[i] = f.observeItem(ctx, from+i, together)
+		})
 	}
 	observers.Wait()
 	f.seen, f.until = map[int]*sighting{}, until
@@ -89,7 +93,7 @@ func (f *foresight) observe(ctx context.Context, from, until int) {
 }
 
 // observeItem returns nil for an item that has work to do, or that depends on a lookup or an earlier item.
-func (f *foresight) observeItem(ctx context.Context, i int) *sighting {
+func (f *foresight) observeItem(ctx context.Context, i int, together *gathering) *sighting {
 	j := f.job
 	dependent := new(atomic.Bool)
 	vars := f.loop.variables(i)
@@ -108,8 +112,12 @@ func (f *foresight) observeItem(ctx context.Context, i int) *sighting {
 	if err != nil || k.err != nil || dependent.Load() {
 		return nil
 	}
+	host := &gatheredHost{Host: c.lazyHost(ctx), gathering: together}
+	if host.settings, host.become, err = c.Connection(); err != nil || dependent.Load() {
+		return nil
+	}
 	// A plan without steps is never applied, so it needs no lock, and items may name one path.
-	task.Host, task.Locks = c.lazyHost(ctx), nil
+	task.Host, task.Locks = host, nil
 	observed := modules.Observe(ctx, j.definition, args.Clone(), &task)
 	if !observed.Idle() || dependent.Load() {
 		return nil

@@ -46,7 +46,7 @@ func loopItems(v *view, written *parser.Loop) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if text, isText := resolved.(string); isText && v.Marks()&value.Untrusted == 0 {
+	if text, isText := resolved.(string); isText && (written.Lookup == "" || v.Marks()&value.Untrusted == 0) {
 		if parsed, ok := jinja.LegacyLiteral(text); ok && value.TypeName(parsed) != "bool" {
 			v.runner.warnf("legacy", written.Items.Pos, "this loop is given text that looks like a list or dict; ansible-core 2.20 does not convert it")
 			resolved = parsed

@@ -27,6 +27,8 @@ type session struct {
 	// busy says that a call of the API is under way, so that another comes from a lookup.
 	busy   bool
 	legacy legacyState
+	// escaped holds the texts that escape leaves alone.
+	escaped map[markupID]bool
 	// explaining forbids lookups and warnings.
 	explaining bool
 }

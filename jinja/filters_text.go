@@ -15,9 +15,9 @@ func textFilterTable() map[string]runner {
 		"wordcount": onText(simple(wordCount)), "indent": indent, "truncate": truncate, "wordwrap": wordWrap,
 		"pprint": func(c *call) any { return constant(repr(c.input))(c) },
 
-		"safe": onText(simple(identity)), "e": onText(simple(escapeHTML)), "escape": onText(simple(escapeHTML)),
-		"forceescape": onText(simple(escapeHTML)), "striptags": onText(simple(stripTags)),
-		"tojson": toJSON, "urlencode": urlEncode, "urlize": onText(urlize), "xmlattr": xmlAttributes,
+		"safe": asMarkup(onText(simple(identity))), "e": asMarkup(onText(escapeOnce)), "escape": asMarkup(onText(escapeOnce)),
+		"forceescape": asMarkup(onText(simple(escapeHTML))), "striptags": onText(simple(stripTags)),
+		"tojson": asMarkup(toJSON), "urlencode": urlEncode, "urlize": onText(urlize), "xmlattr": xmlAttributes,
 	}
 }
 

@@ -1,7 +1,9 @@
 package filters
 
 import (
+	"errors"
 	"math"
+	"slices"
 	"strings"
 
 	"goplay/internal/pyyaml"
@@ -62,7 +64,22 @@ func toJSON(a *args, indent any, sortKeys bool, given any) (string, error) {
 		}
 		options.Comma, options.Colon = separators[0], separators[1]
 	}
+	if holdsOmit(a.Input) {
+		return "", errors.New("omit cannot be written as JSON")
+	}
 	return value.JSON(a.Input, options), nil
+}
+
+func holdsOmit(v any) bool {
+	if dict, ok := v.(*value.Map); ok {
+		for _, item := range dict.All() {
+			if holdsOmit(item) {
+				return true
+			}
+		}
+	}
+	items, _ := value.Items(v)
+	return v == value.Omit{} || slices.ContainsFunc(items, holdsOmit)
 }
 
 func toYAML(a *args, indent int, flowStyle any) (string, error) {

@@ -72,7 +72,7 @@ func (t *Text) failed(r *event.Result) {
 	case r.Status == event.Unreachable:
 		t.failedLine(t.colors.unreachable, "fatal: ["+hostLabel(r)+"]: UNREACHABLE! => "+t.dump(r))
 	// Ansible keeps only the msg of debug's result, so its loops end with a line of their own.
-	case !r.Looped || !r.Fields.Has("results") || r.Task.Module == "ansible.builtin.debug":
+	case !r.Looped || !r.Fields.Has("results") || r.Task.Module == "ansible.builtin.debug" && !r.NoLog:
 		if t.display.TaskPathOnFailure && t.options.Verbosity < 2 {
 			t.taskPath(t.colors.failed, r.Task)
 		}
