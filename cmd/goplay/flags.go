@@ -17,7 +17,7 @@ import (
 type options struct {
 	playbooks                                   []string
 	extraVars, vaultIDs, vaultPasswordFiles     []string
-	limit, startAtTask                          string
+	limit, startAtTask, generate                string
 	check, step, flushCache, version            bool
 	listHosts, listTasks, listTags, syntaxCheck bool
 
@@ -111,8 +111,9 @@ func vaultFlags(f *pflag.FlagSet, o *options, c *config.Config) {
 	f.StringArrayVar(&o.vaultIDs, "vault-id", nil, "a vault password as `[ID@]SOURCE`: a file, a script or prompt")
 }
 
-func ownFlags(f *pflag.FlagSet, _ *options, c *config.Config) {
+func ownFlags(f *pflag.FlagSet, o *options, c *config.Config) {
 	f.StringVar(&c.RunOnce, "run-once", c.RunOnce, "the `HOST` for run_once and pause: first_eligible or first_host")
+	f.StringVar(&o.generate, "generate", "", "print `WHAT`: the man page (man), or completions for bash, zsh or fish")
 }
 
 // apply checks the parsed flags, and works them into the settings.

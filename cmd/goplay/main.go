@@ -13,7 +13,6 @@ import (
 
 	"goplay/executor"
 	"goplay/internal/config"
-	"goplay/internal/report"
 )
 
 func main() { os.Exit(execute(os.Args[1:])) }
@@ -41,10 +40,14 @@ func execute(args []string) int {
 
 // parse reads the command line into o and c, and calls run unless it asks for help.
 func parse(args []string, o *options, c *config.Config, run func(*pflag.FlagSet) error) error {
+	var sections []*pflag.FlagSet
 	command := &cobra.Command{
 		Use: "goplay", Args: cobra.ArbitraryArgs, SilenceErrors: true, SilenceUsage: true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		RunE: func(command *cobra.Command, playbooks []string) error {
+			if o.generate != "" {
+				return generate(command, sections, o.generate)
+			}
 			o.playbooks = playbooks
 			if err := o.apply(command.Flags(), c); err != nil {
 				return err
@@ -55,7 +58,6 @@ func parse(args []string, o *options, c *config.Config, run func(*pflag.FlagSet)
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 
 	spelling := spelling{flags: command.Flags()}
-	var sections []*pflag.FlagSet
 	for _, group := range flagGroups {
 		section := pflag.NewFlagSet(group.title, pflag.ContinueOnError)
 		section.SortFlags = false
@@ -68,6 +70,11 @@ func parse(args []string, o *options, c *config.Config, run func(*pflag.FlagSet)
 	}
 	command.SetHelpFunc(func(command *cobra.Command, _ []string) { fmt.Fprint(command.OutOrStdout(), help(sections)) })
 
+	if isCompletionRequest(args) {
+		offerCompletions(command, o, c)
+		command.SetArgs(args)
+		return command.Execute()
+	}
 	args, err := spelling.normalize(args)
 	if err != nil {
 		return usageError{err}
@@ -86,7 +93,7 @@ func help(sections []*pflag.FlagSet) string {
 }
 
 // finish prints how the run ended, and returns its exit code.
-func finish(out *report.Text, err error, outcome executor.Outcome) int {
+func finish(out reporter, err error, outcome executor.Outcome) int {
 	if err != nil {
 		out.Error(err)
 	}

@@ -7,8 +7,10 @@ import (
 
 	"golang.org/x/term"
 
+	"goplay/internal/awx"
 	"goplay/internal/config"
 	"goplay/internal/diag"
+	"goplay/internal/event"
 	"goplay/internal/report"
 	"goplay/modules"
 )
@@ -20,8 +22,28 @@ var stdoutCallbacks = map[string]func(*config.Display){
 	"skippy":  func(d *config.Display) { d.SkippedHosts = false },
 }
 
-func newReport(c *config.Config, check bool) *report.Text {
+// reporter is where all output goes.
+type reporter interface {
+	event.Sink
+	Say(text string)
+	Warn(diag.Warning)
+	Error(error)
+	Flush()
+	Close() error
+}
+
+func newReport(c *config.Config, check bool) reporter {
 	display, warnings := c.Display, slices.Clone(c.Warnings)
+	open := func(options report.Options) reporter { return report.NewText(options) }
+	if display.Callback == awx.Callback {
+		display.Callback = "default"
+		if job, err := awx.JobFromEnvironment(); err != nil {
+			warnings = append(warnings, diag.Warning{Name: "no_job_events", Msg: "no job events are sent: " + err.Error()})
+		} else {
+			display.Callback = job.TextCallback
+			open = func(options report.Options) reporter { return awx.NewReporter(job, options) }
+		}
+	}
 	if configure, ok := stdoutCallbacks[modules.ShortName(display.Callback)]; ok {
 		configure(&display)
 	} else {
@@ -34,7 +56,7 @@ func newReport(c *config.Config, check bool) *report.Text {
 	}
 	stdout := int(os.Stdout.Fd())
 	columns, _, _ := term.GetSize(stdout)
-	out := report.NewText(report.Options{
+	out := open(report.Options{
 		Stdout: os.Stdout, Stderr: os.Stderr, Display: display, Verbosity: c.Verbosity, Check: check, Columns: columns,
 		Color: display.ForceColor || !display.NoColor && term.IsTerminal(stdout) && os.Getenv("TERM") != "dumb",
 	})

@@ -8,13 +8,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"goplay/executor"
+	"goplay/internal/awx"
 	"goplay/internal/config"
 	"goplay/internal/diag"
 	"goplay/internal/event"
 	"goplay/internal/filters"
 	"goplay/internal/inventory"
 	"goplay/internal/loader"
-	"goplay/internal/report"
 	"goplay/internal/terminal"
 	"goplay/internal/vault"
 	"goplay/jinja"
@@ -26,7 +26,7 @@ import (
 type session struct {
 	options options
 	config  *config.Config
-	report  *report.Text
+	report  reporter
 	outcome executor.Outcome
 }
 
@@ -102,6 +102,8 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	if run.ExtraVars, err = readExtraVars(o.extraVars, run.Loader, s.config.HashBehaviour); err != nil {
 		return run, err
 	}
+	_, run.WholeResults = s.report.(*awx.Reporter)
+	run.Sliced = awx.Sliced(run.ExtraVars)
 	run.Inventory, err = inventory.Load(inventory.Options{
 		Config: s.config, Loader: run.Loader, Warn: warn, Engine: run.Engine, ExtraVars: run.ExtraVars,
 	})

@@ -1,0 +1,42 @@
+package report
+
+import (
+	"goplay/internal/event"
+	"goplay/internal/value"
+)
+
+// This file serves reporters that store each event with its own share of the text.
+
+const secretNote = "the output has been hidden because the task read a secret; -v shows it"
+
+// PrintFailures prints the errors that would otherwise wait for their task to end on every host.
+func (t *Text) PrintFailures() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.printFailures()
+}
+
+// PrintDiffs prints a result's diffs without its status line.
+func (t *Text) PrintDiffs(r *event.Result) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.taskBanner(r.Task)
+	t.diffs(r)
+}
+
+// StoredFields returns what may be kept of a result, in a map that the caller may change. Of a task that has no_log
+// or read a secret, that is no more than its status line shows.
+func (t *Text) StoredFields(r *event.Result) *value.Map {
+	var fields *value.Map
+	switch {
+	case !r.NoLog && r.Marks&value.Secret == 0:
+		fields = r.Fields.Clone()
+		deleteFields(fields, "failed", "skipped")
+	case r.NoLog || t.options.Verbosity > 0 || !r.Looped && (r.Status >= event.Failed || r.Shown != nil):
+		fields = visibleFields(r, t.options.Verbosity)
+	default:
+		fields = value.NewMap("censored", secretNote)
+	}
+	copyFields(fields, r.Fields, "changed")
+	return fields
+}
