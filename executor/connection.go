@@ -22,7 +22,7 @@ func (k *keywords) connectionSettings() transport.Settings {
 	scope, options := k.view.scope, &k.view.runner.options
 	c, defaults := scope.place.context, options.Config
 	s := transport.Settings{
-		Kind:  modules.ShortName(k.text(k.variable(c.Connection, "ansible_connection"), defaults.Transport)),
+		Kind:  connectionKind(k.text(k.variable(c.Connection, "ansible_connection"), defaults.Transport)),
 		Name:  scope.host.name,
 		Shell: k.textVar(defaults.Executable, "ansible_shell_executable"),
 	}
@@ -34,8 +34,6 @@ func (k *keywords) connectionSettings() transport.Settings {
 	case "kubectl", "kubernetes.core.kubectl", "community.kubernetes.kubectl":
 		s.Kind, s.Address, s.Kubectl = "kubectl", k.textVar(s.Name, "ansible_host"), k.kubectlSettings()
 		return s
-	case "smart", "paramiko", "paramiko_ssh":
-		s.Kind = "ssh"
 	}
 	s.Address = k.textVar(s.Name, "ansible_ssh_host", "ansible_host")
 	s.Port = k.integer(k.variable(c.Port, "ansible_ssh_port", "ansible_port"), defaults.RemotePort)

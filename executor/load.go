@@ -4,7 +4,9 @@ import (
 	"context"
 	_ "embed"
 	"strings"
+	"sync/atomic"
 
+	"goplay/internal/diag"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/parser"
@@ -20,7 +22,7 @@ func (r *Runner) Load(path string) (*parser.Playbook, error) { return r.parser.P
 
 func (r *Runner) newParser() *parser.Parser {
 	options := parser.Options{
-		Files: r.options.Loader, Modules: moduleNames{r.options.Modules}, Render: r.renderEarly, Warn: r.warn,
+		Files: r.options.Loader, Modules: moduleNames{r.options.Modules}, Render: r.renderEarly, Warn: r.warnOfFile, AllowDebugger: r.options.Preflight,
 		RolesPath: r.config.RolesPath, CollectionsPath: r.config.CollectionsPath, PrivateRoleVars: r.config.PrivateRoleVars,
 	}
 	setting, _ := r.config.Get("DEFAULT_MODULE_PATH")
@@ -31,11 +33,20 @@ func (r *Runner) newParser() *parser.Parser {
 	return parser.New(options)
 }
 
+func (r *Runner) warnOfFile(warning diag.Warning) {
+	if !r.surveying {
+		r.warn(warning)
+	}
+}
+
 // renderEarly resolves what the parser needs before any host is known, such as the name of an imported file.
 func (r *Runner) renderEarly(stored any, written *parser.Play, at *parser.Context) (any, error) {
 	view, err := r.newPlay(written).viewWithoutHost(context.Background(), at)
 	if err != nil {
 		return nil, err
+	}
+	if r.surveying {
+		view.scope.noLookups = new(atomic.Bool)
 	}
 	return view.Resolve(stored)
 }

@@ -42,6 +42,8 @@ type Options struct {
 	// Password and BecomePassword apply where no variable gives one.
 	Password, BecomePassword string
 
+	// Preflight says that nothing will run, so what the parser would refuse is left for Runner.Preflight to list.
+	Preflight bool
 	// Explain adds the explanations that cost time: conditions with their values, and remarks.
 	Explain bool
 	// ExplainVars names the variables to report on.
@@ -72,6 +74,8 @@ type Runner struct {
 	hosts, shared sync.Map
 	// stepping is true until the user answers "continue" to --step.
 	stepping bool
+	// surveying is true while Preflight reads files that the run may never include.
+	surveying bool
 
 	emitting sync.Mutex
 }

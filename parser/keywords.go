@@ -85,8 +85,10 @@ func (p *Parser) inherit(c Context, entry *value.Map, kind string) (Context, err
 		c.Collections = extend(c.Collections, value.Str(collection))
 	}
 	if debugger := setting(entry, "debugger"); debugger != nil && debugger.Value != "never" {
-		return c, diag.Errorf(diag.Unsupported, debugger.Pos, "goplay does not support the debugger keyword").
-			WithHint("remove it, or set it to never")
+		if c.Debugger = debugger; !p.options.AllowDebugger {
+			return c, diag.Errorf(diag.Unsupported, debugger.Pos, "goplay does not support the debugger keyword").
+				WithHint("remove it, or set it to never")
+		}
 	}
 	vars, err := p.variables(entry)
 	if kind != "" && vars.Len() > 0 {

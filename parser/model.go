@@ -119,6 +119,7 @@ type Context struct {
 	DelegateTo, DelegateFacts, RunOnce                       *Setting
 	CheckMode, Diff, NoLog, Notify, Throttle, Timeout        *Setting
 	AnyErrorsFatal, IgnoreErrors, IgnoreUnreachable          *Setting
+	Debugger                                                 *Setting
 
 	When, Tags, Environment, ModuleDefaults []Setting
 	Collections                             []string

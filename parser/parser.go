@@ -43,6 +43,8 @@ type Options struct {
 	RolesPath, CollectionsPath, LibraryPath []string
 	// PrivateRoleVars keeps the variables of listed and imported roles to those roles.
 	PrivateRoleVars bool
+	// AllowDebugger records the debugger keyword in the context, in place of refusing it.
+	AllowDebugger bool
 }
 
 // Parser reads playbooks, and what they include while they run. It is safe for concurrent use.

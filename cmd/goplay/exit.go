@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"syscall"
 
 	"goplay/executor"
@@ -33,10 +34,18 @@ func (e usageError) Unwrap() error {
 	return err
 }
 
+// exitWith ends a run whose output has already said why.
+type exitWith int
+
+func (e exitWith) Error() string { return fmt.Sprint("exit code ", int(e)) }
+
 func exitCode(err error, outcome executor.Outcome) int {
 	signalled, isSignal := errors.AsType[interruption](err)
 	_, isUsage := errors.AsType[usageError](err)
+	code, isCode := errors.AsType[exitWith](err)
 	switch {
+	case isCode:
+		return int(code)
 	case isSignal && signalled.signal == syscall.SIGINT:
 		return exitInterrupted
 	case isSignal:

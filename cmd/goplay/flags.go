@@ -21,6 +21,8 @@ type options struct {
 	check, step, flushCache, version            bool
 	listHosts, listTasks, listTags, syntaxCheck bool
 
+	preflight bool
+
 	// These are worked into the settings by apply.
 	inventories, modulePaths, tags, skipTags []string
 	timeout, verbosity                       int
@@ -112,6 +114,7 @@ func vaultFlags(f *pflag.FlagSet, o *options, c *config.Config) {
 }
 
 func ownFlags(f *pflag.FlagSet, o *options, c *config.Config) {
+	f.BoolVar(&o.preflight, "preflight", false, "list what goplay cannot run; connect to no host")
 	f.StringVar(&c.RunOnce, "run-once", c.RunOnce, "the `HOST` for run_once and pause: first_eligible or first_host")
 	f.StringVar(&o.generate, "generate", "", "print `WHAT`: the man page (man), or completions for bash, zsh or fish")
 }
@@ -178,4 +181,6 @@ func addTags(tags, lists []string) []string {
 	return tags
 }
 
-func (o *options) onlyLooks() bool { return o.listHosts || o.listTasks || o.listTags || o.syntaxCheck }
+func (o *options) onlyLooks() bool {
+	return o.listHosts || o.listTasks || o.listTags || o.syntaxCheck || o.preflight
+}

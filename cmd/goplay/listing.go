@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"goplay/executor"
+	"goplay/internal/event"
 	"goplay/internal/value"
 	"goplay/parser"
 )
@@ -25,6 +26,16 @@ func (s *session) list(ctx context.Context, runner *executor.Runner, playbooks [
 		for i, play := range plays {
 			s.report.Say(s.options.describePlay(i+1, play))
 		}
+	}
+	return nil
+}
+
+// preflight prints what goplay cannot run, and fails if there is any.
+func (s *session) preflight(ctx context.Context, runner *executor.Runner, playbooks []*parser.Playbook) error {
+	found := runner.Preflight(ctx, playbooks)
+	s.report.Emit(found)
+	if slices.ContainsFunc(found.Findings, func(f event.Finding) bool { return f.Support == event.Missing }) {
+		return exitWith(exitError)
 	}
 	return nil
 }

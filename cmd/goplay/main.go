@@ -4,6 +4,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -94,7 +95,7 @@ func help(sections []*pflag.FlagSet) string {
 
 // finish prints how the run ended, and returns its exit code.
 func finish(out reporter, err error, outcome executor.Outcome) int {
-	if err != nil {
+	if _, said := errors.AsType[exitWith](err); err != nil && !said {
 		out.Error(err)
 	}
 	code := exitCode(err, outcome)

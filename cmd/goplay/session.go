@@ -15,6 +15,7 @@ import (
 	"goplay/internal/filters"
 	"goplay/internal/inventory"
 	"goplay/internal/loader"
+	"goplay/internal/report"
 	"goplay/internal/terminal"
 	"goplay/internal/vault"
 	"goplay/jinja"
@@ -50,9 +51,12 @@ func (s *session) run(ctx context.Context, flags *pflag.FlagSet) error {
 			return err
 		}
 	}
-	if s.options.onlyLooks() {
+	if s.options.preflight {
+		return s.preflight(ctx, runner, playbooks)
+	} else if s.options.onlyLooks() {
 		return s.list(ctx, runner, playbooks)
 	}
+	report.WarnOf(new(runner.Preflight(ctx, playbooks)), options.Sink)
 	s.outcome, err = runner.Run(ctx, playbooks)
 	return err
 }
@@ -78,7 +82,7 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	run := executor.Options{
 		Config: s.config, Modules: all.Registry(), Sink: s.report, Console: console,
 		Engine: jinja.New(jinja.Options{Filters: filters.Filters(), Tests: filters.Tests(), Warn: warn, Extensions: s.config.JinjaExtensions, Watched: executor.HostLists()}),
-		Limit:  o.limit, Check: o.check, Step: o.step, StartAtTask: o.startAtTask, FlushCache: o.flushCache,
+		Limit:  o.limit, Check: o.check, Step: o.step, StartAtTask: o.startAtTask, FlushCache: o.flushCache, Preflight: o.preflight,
 	}
 	if !o.onlyLooks() {
 		given, err := readPasswords(ctx, s.config, console)
@@ -116,7 +120,7 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 // limitHosts applies --limit, which must leave a host unless the inventory has none.
 func (s *session) limitHosts(hosts *inventory.Inventory) error {
 	empty := len(hosts.Hosts()) == 0
-	if empty && s.config.LocalhostWarning {
+	if empty && s.config.LocalhostWarning && !s.options.preflight {
 		s.report.Warn(diag.Warning{
 			Name: "empty_inventory", Msg: "the inventory is empty, so only localhost is available",
 			Hint: `name an inventory with -i; "all" does not match this localhost`,

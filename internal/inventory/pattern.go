@@ -68,6 +68,28 @@ func (inv *Inventory) Select(patterns ...string) ([]*Host, error) {
 	return slices.DeleteFunc(hosts, func(h *Host) bool { return !inv.derived.allowed[h] }), nil
 }
 
+// Peek is Select for a look ahead: it gives no warnings, and no hosts for a pattern that is wrong.
+func (inv *Inventory) Peek(patterns ...string) []*Host {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	warn := inv.graph.Warn
+	inv.graph.Warn = func(diag.Warning) {}
+	defer func() { inv.graph.Warn = warn }()
+	var terms []string
+	for _, pattern := range patterns {
+		terms = append(terms, splitPattern(pattern)...)
+	}
+	if len(terms) == 0 {
+		return nil
+	}
+	members, _ := inv.graph.evaluate(terms)
+	hosts := hostsOf(members)
+	if inv.derived.allowed == nil {
+		return hosts
+	}
+	return slices.DeleteFunc(hosts, func(h *Host) bool { return !inv.derived.allowed[h] })
+}
+
 // SetLimit takes the value of --limit: a pattern, in which @FILE stands for the lines of that file.
 func (inv *Inventory) SetLimit(limit string) error {
 	var terms []string

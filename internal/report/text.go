@@ -112,6 +112,8 @@ func (t *Text) milestone(e event.Event) {
 		t.printError(failure{err: e.Err})
 	case event.Recap:
 		t.recap(&e)
+	case event.Preflight:
+		t.preflight(&e)
 	}
 }
 

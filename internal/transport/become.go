@@ -49,9 +49,17 @@ func (e *escalation) sudoPrompt() string {
 	return "[sudo via goplay, key=" + e.secret[:8] + "] password:"
 }
 
+// becomeFlags has the usual flags of each method.
+var becomeFlags = map[string]string{"sudo": "-H -S -n", "su": "", "doas": ""}
+
+// HasBecomeMethod reports whether Become.Method may be method.
+func HasBecomeMethod(method string) bool {
+	_, known := becomeFlags[method]
+	return known
+}
+
 func (e *escalation) argv(command []string) ([]string, error) {
-	defaults := map[string]string{"sudo": "-H -S -n", "su": "", "doas": ""}
-	flags, known := defaults[e.Method]
+	flags, known := becomeFlags[e.Method]
 	if !known {
 		return nil, diag.Errorf(diag.Unsupported, diag.Pos{}, "the become method %q is not supported", e.Method).
 			WithHint("use sudo, su or doas")

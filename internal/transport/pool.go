@@ -109,6 +109,9 @@ func (p *Pool) connect(s Settings, onSilence func()) (*link, error) {
 	return l, nil
 }
 
+// HasConnection reports whether Settings.Kind may be kind.
+func HasConnection(kind string) bool { return kind == "ssh" || kind == "kubectl" || kind == "local" }
+
 func (p *Pool) carrier(s Settings, onSilence func()) (carrier, error) {
 	switch s.Kind {
 	case "ssh":

@@ -1,0 +1,48 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"goplay/internal/diag"
+)
+
+// wrap breaks text at spaces to fit the terminal. In a pipe lines stay whole, so that they can be searched.
+func (t *Text) wrap(first, later, text string) string {
+	var b strings.Builder
+	b.WriteString(first)
+	used, fresh := displayWidth(first), true
+	for i, line := range strings.Split(strings.TrimRight(text, "\r\n"), "\n") {
+		for j, word := range strings.Split(printable(line), " ") {
+			cells := displayWidth(word)
+			if i > 0 && j == 0 || !fresh && t.options.Columns > 0 && used+1+cells >= t.options.Columns {
+				b.WriteString("\n" + later)
+				used, fresh = len(later), true
+			}
+			if !fresh {
+				b.WriteByte(' ')
+				used++
+			}
+			b.WriteString(word)
+			used, fresh = used+cells, false
+		}
+	}
+	return b.String()
+}
+
+var lineBreaks = strings.NewReplacer("\r", `\r`, "\n", `\n`, "\t", " ")
+
+// oneLine keeps text of any origin from starting a line of its own.
+func oneLine(text string) string { return lineBreaks.Replace(text) }
+
+func fileAndLine(pos diag.Pos) string {
+	pos.Col = 0
+	return place(pos)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,53 @@
+package modules
+
+import (
+	"reflect"
+	"slices"
+
+	"goplay/internal/diag"
+	"goplay/internal/value"
+)
+
+// CheckOption says, without a host, why the module would refuse an option. With known false, the value is
+// computed only in the run, and sure is false if some value would be accepted.
+func (d *Definition) CheckOption(name string, v any, known bool) (refusal *diag.Error, sure bool) {
+	options, short := d.Options(), ShortName(d.Name)
+	option := findOption(options, name)
+	switch {
+	case option == nil && slices.ContainsFunc(options, func(o Option) bool { return o.Rest }):
+		return nil, false
+	case option == nil:
+		var names []string
+		for _, o := range options {
+			names = append(append(names, o.Name), o.Aliases...)
+		}
+		// A computed value may be omit.
+		return diag.Errorf(diag.General, diag.Pos{}, "%s has no option %s", short, name).WithHint(diag.DidYouMean(name, names)), known
+	case !known && option.Unsupported:
+		return diag.Errorf(diag.Unsupported, diag.Pos{}, "goplay does not support the option %s of %s", option.Name, short), false
+	case !known || v == nil:
+		return nil, false
+	}
+	decoder := decoder{module: short, expandPath: func(path string) (string, error) { return path, nil }}
+	if err := decoder.setOption(reflect.ValueOf(d.New()).Elem().FieldByIndex(option.field), option, v); err != nil {
+		return diag.At(diag.Pos{}, err), true
+	}
+	return nil, false
+}
+
+// IsFixed reports whether a stored value is plain at every depth, so that a module gets it as it is.
+func IsFixed(stored any) bool {
+	switch v := stored.(type) {
+	case value.Template, value.Marked, value.Deferred, value.Mapping:
+		return false
+	case []any:
+		return !slices.ContainsFunc(v, func(item any) bool { return !IsFixed(item) })
+	case *value.Map:
+		for _, item := range v.All() {
+			if !IsFixed(item) {
+				return false
+			}
+		}
+	}
+	return true
+}
