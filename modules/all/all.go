@@ -8,6 +8,7 @@ import (
 	"goplay/modules/facts"
 	"goplay/modules/files"
 	"goplay/modules/network"
+	"goplay/modules/packages"
 )
 
 // Registry returns the native modules.
@@ -18,5 +19,6 @@ func Registry() *modules.Registry {
 		network.Definitions,
 		facts.Definitions,
 		files.Definitions,
+		packages.Definitions,
 	)
 }

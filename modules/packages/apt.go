@@ -1,0 +1,227 @@
+package packages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"goplay/modules"
+	"goplay/modules/internal/hostcmd"
+)
+
+var aptDefinition = modules.Definition{
+	Name:    "ansible.builtin.apt",
+	Summary: "Installs, upgrades and removes Debian packages.",
+	Notes:   "A deb file that has dependencies needs apt 2.0 or later.",
+	New:     func() modules.Module { return &apt{} },
+}
+
+type apt struct {
+	Names          []string `arg:"name" alias:"package,pkg" excludes:"deb" doc:"Packages: foo, foo=1.0, foo=1.*, foo>=1.0, foo:i386 or foo-*."`
+	State          string   `arg:"state" default:"present" choices:"absent,build-dep,fixed,latest,present" doc:"What the packages should be. fixed also mends broken dependencies."`
+	Deb            string   `arg:"deb,path" doc:"Path on the host, or URL, of a package file."`
+	Upgrade        string   `arg:"upgrade" default:"no" choices:"dist,full,no,safe,yes" doc:"Upgrade everything. Only dist and full may remove packages."`
+	UpdateCache    bool     `arg:"update_cache" alias:"update-cache" doc:"Run apt-get update first."`
+	CacheValidTime int      `arg:"cache_valid_time" doc:"Run apt-get update first, unless that was done within so many seconds."`
+	updateRetries
+	DefaultRelease       string `arg:"default_release" alias:"default-release" doc:"The release to prefer, as for apt-get -t."`
+	InstallRecommends    *bool  `arg:"install_recommends" alias:"install-recommends" doc:"Whether to install recommended packages. The host's setting is the default."`
+	OnlyUpgrade          bool   `arg:"only_upgrade" doc:"Leave out the packages that are not installed."`
+	Purge                bool   `arg:"purge" doc:"Delete the configuration files of what is removed."`
+	Autoremove           bool   `arg:"autoremove" doc:"Remove dependencies that nothing needs any more."`
+	Autoclean            bool   `arg:"autoclean" doc:"Without name: delete the downloaded files that no repository offers any more."`
+	Clean                bool   `arg:"clean" doc:"Delete all downloaded package files first."`
+	FailOnAutoremove     bool   `arg:"fail_on_autoremove" doc:"Fail rather than remove a package."`
+	Force                bool   `arg:"force" doc:"Pass --force-yes, which turns off signature and downgrade checks."`
+	ForceAptGet          bool   `arg:"force_apt_get" doc:"Upgrade with apt-get even if aptitude is installed."`
+	AllowUnauthenticated bool   `arg:"allow_unauthenticated" alias:"allow-unauthenticated" doc:"Install packages that are not signed."`
+	AllowDowngrade       bool   `arg:"allow_downgrade" alias:"allow-downgrade,allow_downgrades,allow-downgrades" doc:"Let an older version replace a newer one."`
+	AllowChangeHeld      bool   `arg:"allow_change_held_packages" doc:"Change packages that are on hold."`
+	DpkgOptions          string `arg:"dpkg_options" default:"force-confdef,force-confold" doc:"Options for dpkg, with commas between and no dashes before."`
+	PolicyRcD            *int   `arg:"policy_rc_d" doc:"Exit code of /usr/sbin/policy-rc.d meanwhile; 101 keeps services from starting."`
+	LockTimeout          int    `arg:"lock_timeout" default:"60" doc:"Seconds to wait while another program holds the package lock."`
+	InstallBindings      bool   `arg:"auto_install_module_deps" doc:"Has no effect: goplay needs no python3-apt."`
+
+	task  *modules.Task
+	specs []debSpec
+}
+
+func (m *apt) Validate() error {
+	if m.Upgrade != "no" && (len(m.Names) > 0 || m.Deb != "") {
+		return errors.New("parameters are mutually exclusive: deb|package|upgrade")
+	}
+	if m.Deb != "" && m.State != present {
+		return errors.New("deb only supports state=present")
+	}
+	for _, name := range m.Names {
+		if strings.Count(name, "=") > 1 {
+			return fmt.Errorf("invalid package spec: %s", name)
+		}
+		if name != "*" {
+			m.specs = append(m.specs, parseDebSpec(name))
+		}
+	}
+	if m.State == latest && slices.Contains(m.Names, "*") {
+		if len(m.specs) > 0 {
+			return errors.New("unable to install additional packages when upgrading all installed packages")
+		}
+		m.Upgrade = "yes"
+	}
+	return nil
+}
+
+func (m *apt) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	m.task = task
+	if err := task.Lock(ctx, dpkgDatabase); err != nil {
+		return modules.Plan{}, err
+	}
+	state, err := readDpkg(ctx, task.Host, specNames(m.specs)...)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	// Cleaning and updating count as changes only when they are all that the task asks for.
+	alone := len(m.Names) == 0 && m.Upgrade == "no" && m.Deb == ""
+	var plan modules.Plan
+	var first []modules.Step
+	if m.Clean {
+		first = append(first, m.cleanStep(alone))
+	}
+	stale := (m.UpdateCache || m.CacheValidTime > 0) && (m.CacheValidTime <= 0 || state.updated+m.CacheValidTime < state.now)
+	if stale {
+		first = append(first, m.updateStep(state, alone))
+	}
+	if stale && !task.Check {
+		plan.Steps = []modules.Step{planLater("compare with the new package lists", func(ctx context.Context) (modules.Plan, error) {
+			return m.planPackages(ctx, state)
+		})}
+	} else {
+		plan, err = m.planPackages(ctx, state)
+	}
+	plan.Steps = append(first, plan.Steps...)
+	plan.Result.Set("cache_updated", stale && task.Check, "cache_update_time", state.updated)
+	return plan, err
+}
+
+func (m *apt) cleanStep(counts bool) modules.Step {
+	step := modules.Step{Reason: "clean is set", Effect: modules.Silent, Apply: func(ctx context.Context, result *modules.Result) error {
+		out, err := m.runLocked(ctx, result, "apt-get", "clean")
+		result.Set("msg", out.Stdout)
+		return err
+	}}
+	if counts {
+		step.Effect = modules.Changes
+	}
+	return step
+}
+
+func (m *apt) updateStep(before *dpkgState, counts bool) modules.Step {
+	step := modules.Step{Reason: fmt.Sprintf("the package lists are %d seconds old", before.now-before.updated), Effect: modules.Silent}
+	if counts {
+		step.Effect = modules.MayChange
+	}
+	step.Apply = func(ctx context.Context, result *modules.Result) error {
+		if err := m.update(ctx, m.task.Host, m.LockTimeout); err != nil {
+			return err
+		}
+		after, err := readDpkg(ctx, m.task.Host)
+		if err != nil {
+			return err
+		}
+		result.Set("cache_updated", after.updated != before.updated, "cache_update_time", after.updated)
+		result.Changed = result.Changed || counts && after.updated != before.updated
+		return nil
+	}
+	return step
+}
+
+func (m *apt) planPackages(ctx context.Context, state *dpkgState) (modules.Plan, error) {
+	var plan modules.Plan
+	switch {
+	case m.Upgrade != "no":
+		err := m.transaction(m.upgradeCommand(state.hasAptitude)).addTo(ctx, m.task, &plan, "apt decides what there is to upgrade")
+		return plan, err
+	case m.Deb != "":
+		return m.planFiles(ctx)
+	case len(m.specs) == 0:
+		return m.planHousekeeping(ctx)
+	}
+	specs, err := m.expand(ctx, state)
+	if err != nil {
+		return plan, err
+	}
+	switch m.State {
+	case "build-dep":
+		var sources []string
+		for _, spec := range specs {
+			sources = append(sources, spec.text)
+		}
+		err := m.transaction(m.installCommand("build-dep", sources)).addTo(ctx, m.task, &plan, "apt decides which build dependencies are missing")
+		return plan, err
+	case absent:
+		return m.planRemoval(ctx, state, specs)
+	}
+	return m.planInstall(ctx, state, specs)
+}
+
+func (m *apt) planHousekeeping(ctx context.Context) (modules.Plan, error) {
+	var plan modules.Plan
+	for _, job := range []struct {
+		wanted bool
+		reason string
+		argv   arguments
+	}{
+		{m.State == "fixed", "apt decides which dependencies are broken", m.installCommand("install", nil)},
+		{m.Autoremove, "apt decides which packages are no longer needed", m.removeCommand("autoremove", nil)},
+		{m.Autoclean, "apt decides which downloads are obsolete", arguments{"apt-get", "-y", "autoclean"}},
+	} {
+		if job.wanted {
+			if err := m.transaction(job.argv).addTo(ctx, m.task, &plan, job.reason); err != nil {
+				return plan, err
+			}
+		}
+	}
+	if len(plan.Steps) == 0 && plan.Reason == "" {
+		plan.Reason = "no package is named"
+	}
+	return plan, nil
+}
+
+func (m *apt) planRemoval(ctx context.Context, state *dpkgState, specs []debSpec) (modules.Plan, error) {
+	var all []standing
+	for _, spec := range specs {
+		p := state.packages[state.key(spec.name)]
+		all = append(all, standing{spec: spec.text, operand: spec.name, installed: p.version, satisfied: p.hasFiles(m.Purge) && spec.allows(p.version)})
+	}
+	operands, reason := pending(all, absent, false)
+	if len(operands) == 0 {
+		return converged(absent), nil
+	}
+	var plan modules.Plan
+	err := m.transaction(m.removeCommand("remove", operands)).addTo(ctx, m.task, &plan, reason)
+	return plan, err
+}
+
+func (m *apt) planInstall(ctx context.Context, state *dpkgState, specs []debSpec) (modules.Plan, error) {
+	all, err := m.standings(ctx, state, specs)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	var plan modules.Plan
+	if operands, reason := pending(all, m.State, m.OnlyUpgrade); len(operands) == 0 {
+		plan = converged(m.State)
+	} else if err := m.transaction(m.installCommand("install", operands)).addTo(ctx, m.task, &plan, reason); err != nil {
+		return plan, err
+	}
+	// A package that a task names must outlive the one that pulled it in.
+	names := slices.DeleteFunc(specNames(specs), func(name string) bool {
+		return !state.automatic[state.key(name)] || !state.packages[state.key(name)].isInstalled()
+	})
+	if len(names) > 0 {
+		step := hostcmd.Step(m.task.Host, "marked as installed automatically: "+strings.Join(names, ", "), append([]string{"apt-mark", "manual", "--"}, names...)...)
+		step.Effect = modules.Silent
+		plan.Steps = append(plan.Steps, step)
+	}
+	return plan, nil
+}

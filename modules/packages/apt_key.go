@@ -1,0 +1,247 @@
+package packages
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"goplay/internal/transport"
+	"goplay/internal/value"
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+	"goplay/modules/internal/hosthttp"
+	"goplay/modules/internal/pgpkey"
+)
+
+var aptKeyDefinition = modules.Definition{
+	Name:    "ansible.builtin.apt_key",
+	Summary: "Adds or removes a key that apt trusts.",
+	Notes:   "It needs neither gpg nor apt-key. Where apt-key is gone, a key goes to a file of its own in /etc/apt/trusted.gpg.d.",
+	New:     func() modules.Module { return &aptKey{} },
+}
+
+type aptKey struct {
+	ID            string `arg:"id" doc:"The key's ID or fingerprint. With it, a key that is there already is not fetched."`
+	URL           string `arg:"url" excludes:"data,file,keyserver" doc:"Where to download the key."`
+	Data          string `arg:"data" excludes:"file,keyserver" doc:"The key itself, armored."`
+	File          string `arg:"file,path" excludes:"keyserver" doc:"File on the host that holds the key."`
+	Keyserver     string `arg:"keyserver" doc:"HKP server to ask for the key with this id."`
+	Keyring       string `arg:"keyring,path" doc:"The one keyring file to look in and to change."`
+	State         string `arg:"state" default:"present" choices:"absent,present" doc:"Whether apt should trust the key."`
+	ValidateCerts bool   `arg:"validate_certs" default:"true" doc:"Verify the server's certificate."`
+
+	// hexID is ID in capitals, without 0x.
+	hexID string
+}
+
+var keyIDPattern = regexp.MustCompile(`^([0-9A-F]{8}|[0-9A-F]{16,})$`)
+
+func normalKeyID(id string) string {
+	return strings.TrimPrefix(strings.ToUpper(strings.Join(strings.Fields(id), "")), "0X")
+}
+
+func (m *aptKey) Validate() error {
+	switch m.hexID = normalKeyID(m.ID); {
+	case m.ID != "" && !keyIDPattern.MatchString(m.hexID):
+		return hostfile.Failf("Invalid key_id: it must be 8, 16 or more hexadecimal digits")
+	case m.ID == "" && m.Keyserver != "":
+		return hostfile.Failf("Missing key_id, required with keyserver.")
+	case m.ID == "" && m.URL+m.Data+m.File == "":
+		return errors.New("one of id, url, data and file is required")
+	}
+	return nil
+}
+
+// keyrings holds the keys in each of apt's keyring files.
+type keyrings struct {
+	aptFiles
+	keys map[string][]pgpkey.Key
+}
+
+func (m *aptKey) readKeyrings(ctx context.Context, task *modules.Task) (keyrings, error) {
+	patterns := []string{mainKeyring, keyringsFolder + "/*.gpg", keyringsFolder + "/*.asc"}
+	if m.Keyring != "" {
+		patterns = []string{literalPattern(m.Keyring)}
+	}
+	files, err := readAptFiles(ctx, task, patterns...)
+	rings := keyrings{files, map[string][]pgpkey.Key{}}
+	for path, content := range files.content {
+		// apt, too, passes over a file that it cannot read.
+		rings.keys[path], _ = pgpkey.Parse(content)
+	}
+	return rings, err
+}
+
+// current lists the keys that have not expired.
+func (r keyrings) current() (keys []pgpkey.Key) {
+	for _, path := range r.paths() {
+		keys = append(keys, r.keys[path]...)
+	}
+	return slices.DeleteFunc(keys, func(k pgpkey.Key) bool { return k.Expired(time.Now()) })
+}
+
+func (r keyrings) ids() []any {
+	ids := []string{}
+	for _, key := range r.current() {
+		ids = append(ids, key.IDs()...)
+	}
+	return value.List(ids)
+}
+
+func (m *aptKey) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	rings, err := m.readKeyrings(ctx, task)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	var offered []pgpkey.Key
+	if m.ID == "" {
+		if offered, err = m.fetchKeys(ctx, task); err != nil {
+			return modules.Plan{}, err
+		}
+		m.hexID = offered[0].IDs()[0]
+	}
+	before, batch := rings.ids(), hostfile.NewBatch(task)
+	if m.State == absent {
+		m.remove(batch, rings)
+	} else if !slices.ContainsFunc(rings.current(), m.matches) {
+		err = m.add(ctx, task, batch, rings, offered)
+	}
+	if batch.Len() > 0 {
+		batch.Report("after", rings.ids())
+	}
+	plan := batch.Plan("id", m.hexID, "key_id", cmp.Or(m.ID, m.hexID), "short_id", m.hexID[len(m.hexID)-8:],
+		"fp", m.hexID[max(len(m.hexID)-16, 0):], "before", before)
+	if batch.Len() == 0 {
+		plan.Reason = fmt.Sprintf("key %s is %s already", m.hexID, m.State)
+	}
+	return plan, err
+}
+
+func (m *aptKey) matches(key pgpkey.Key) bool { return key.Has(m.hexID) }
+
+func (m *aptKey) remove(batch *hostfile.Batch, rings keyrings) {
+	for _, path := range rings.paths() {
+		if !slices.ContainsFunc(rings.keys[path], m.matches) {
+			continue
+		}
+		rings.keys[path] = slices.DeleteFunc(rings.keys[path], m.matches)
+		reason := fmt.Sprintf("%s: holds key %s, wanted absent", path, m.hexID)
+		if len(rings.keys[path]) == 0 && path != mainKeyring {
+			batch.Add(reason, transport.Rename{From: path, To: path + "~"})
+		} else {
+			batch.Add(reason, writeFile(path, encodeKeyring(path, rings.keys[path]), nil))
+		}
+	}
+}
+
+func (m *aptKey) add(ctx context.Context, task *modules.Task, batch *hostfile.Batch, rings keyrings, offered []pgpkey.Key) (err error) {
+	if offered == nil && task.Check {
+		batch.Add("key " + m.hexID + " is missing")
+		return nil
+	}
+	if offered == nil {
+		if offered, err = m.fetchKeys(ctx, task); err != nil {
+			return err
+		}
+	}
+	i := slices.IndexFunc(offered, m.matches)
+	if i < 0 {
+		return fmt.Errorf("what was fetched does not hold key %s, but %s", m.hexID, offered[0].Fingerprints[0])
+	}
+	if offered[i].Expired(time.Now()) {
+		return fmt.Errorf("key %s expired on %s", m.hexID, offered[i].Expires.UTC().Format(time.DateOnly))
+	}
+	path := cmp.Or(m.Keyring, mainKeyring)
+	if m.Keyring == "" && !rings.hasAptKey {
+		// The releases that dropped apt-key no longer read the main keyring.
+		path = keyringsFolder + "/" + offered[i].IDs()[0] + ".gpg"
+	}
+	if m.Keyserver != "" {
+		offered = offered[i : i+1]
+	}
+	old, exists := rings.content[path]
+	if len(bytes.TrimSpace(old)) > 0 && rings.keys[path] == nil {
+		return fmt.Errorf("%s is not a keyring that apt can read", path)
+	}
+	kept := slices.DeleteFunc(rings.keys[path], func(k pgpkey.Key) bool {
+		return slices.ContainsFunc(offered, func(o pgpkey.Key) bool { return o.Has(k.Fingerprints[0]) })
+	})
+	rings.keys[path] = slices.Concat(kept, offered)
+	rings.content[path] = encodeKeyring(path, rings.keys[path])
+	var mode *uint32
+	if !exists {
+		mode = new(uint32(0o644))
+	}
+	batch.Add(fmt.Sprintf("%s: key %s is missing", path, m.hexID), writeFile(path, rings.content[path], mode))
+	return nil
+}
+
+// encodeKeyring gives a file the format that apt expects from its name.
+func encodeKeyring(path string, keys []pgpkey.Key) []byte {
+	if strings.HasSuffix(path, ".asc") {
+		return pgpkey.Armor(keys)
+	}
+	return pgpkey.Binary(keys)
+}
+
+func (m *aptKey) fetchKeys(ctx context.Context, task *modules.Task) (keys []pgpkey.Key, err error) {
+	data := []byte(m.Data)
+	switch {
+	case m.URL != "":
+		data, err = fetch(ctx, task.Host, m.URL, m.ValidateCerts)
+	case m.Keyserver != "":
+		data, err = fetch(ctx, task.Host, keyserverURL(m.Keyserver, m.hexID), m.ValidateCerts)
+	case m.File != "":
+		data, err = readHostFile(ctx, task.Host, m.File)
+	case m.Data == "":
+		err = hostfile.Failf("No key to add: give url, data, file or keyserver")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return pgpkey.Parse(data)
+}
+
+// keyserverURL is the HKP request for one key.
+func keyserverURL(server, id string) string {
+	if !isURL(server) {
+		server = "hkp://" + server
+	}
+	address, err := url.Parse(server)
+	if err != nil {
+		return server
+	}
+	if address.Scheme == "hkp" && address.Port() == "" {
+		address.Host += ":11371"
+	}
+	address.Scheme = strings.Replace(address.Scheme, "hkp", "http", 1)
+	address.Path, address.RawQuery = "/pks/lookup", "op=get&options=mr&search=0x"+id
+	return address.String()
+}
+
+// fetch downloads a small file as the host would.
+func fetch(ctx context.Context, host transport.Host, address string, validateCerts bool) ([]byte, error) {
+	const largest = 32 << 20
+	download, err := hosthttp.Get(ctx, host, address, validateCerts)
+	if err != nil {
+		return nil, err
+	}
+	defer download.Close()
+	if download.Size > largest {
+		return nil, fmt.Errorf("the download has %d bytes, and a key may have %d", download.Size, largest)
+	}
+	return download.ReadAll()
+}
+
+func readHostFile(ctx context.Context, host transport.Host, path string) ([]byte, error) {
+	var content bytes.Buffer
+	err := host.Read(ctx, path, &content)
+	return content.Bytes(), err
+}

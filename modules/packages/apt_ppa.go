@@ -1,0 +1,49 @@
+package packages
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+)
+
+// ppa is a personal package archive on Launchpad.
+type ppa struct{ owner, name, codename string }
+
+func parsePPA(repo, codename string) (ppa, bool) {
+	path, ok := strings.CutPrefix(strings.TrimSpace(repo), "ppa:")
+	owner, name, _ := strings.Cut(path, "/")
+	return ppa{owner, cmp.Or(name, "ppa"), codename}, ok
+}
+
+func (p ppa) source() string {
+	return fmt.Sprintf("deb https://ppa.launchpadcontent.net/%s/%s/ubuntu %s main", p.owner, p.name, p.codename)
+}
+
+// keyStep asks Launchpad which key signs the archive, and has apt trust it.
+func (p ppa) keyStep(task *modules.Task, validateCerts bool) modules.Step {
+	return planLater("apt must trust the PPA's key", func(ctx context.Context) (modules.Plan, error) {
+		address := fmt.Sprintf("https://api.launchpad.net/1.0/~%s/+archive/%s", url.PathEscape(p.owner), url.PathEscape(p.name))
+		reply, err := fetch(ctx, task.Host, address, validateCerts)
+		if err != nil {
+			return modules.Plan{}, fmt.Errorf("failed to fetch PPA information: %w", err)
+		}
+		var archive struct {
+			Fingerprint string `json:"signing_key_fingerprint"`
+		}
+		if json.Unmarshal(reply, &archive) != nil || archive.Fingerprint == "" {
+			return modules.Plan{}, hostfile.Failf("Launchpad names no signing key for ppa:%s/%s", p.owner, p.name)
+		}
+		key := aptKey{ID: archive.Fingerprint, Keyserver: "hkp://keyserver.ubuntu.com:80", State: present, ValidateCerts: validateCerts}
+		if err := key.Validate(); err != nil {
+			return modules.Plan{}, err
+		}
+		plan, err := key.Plan(ctx, task)
+		return modules.Plan{Steps: plan.Steps}, err
+	})
+}

@@ -1,0 +1,201 @@
+package packages
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"goplay/internal/pyglob"
+	"goplay/modules/internal/hostcmd"
+	"goplay/modules/internal/hostfile"
+)
+
+// debSpec is a package's name, and perhaps a relation ("=" or ">=") to a version.
+type debSpec struct{ text, name, relation, version string }
+
+func parseDebSpec(text string) debSpec {
+	text = strings.TrimSpace(text)
+	for _, relation := range []string{">=", "="} {
+		if name, version, ok := strings.Cut(text, relation); ok {
+			return debSpec{text, name, relation, version}
+		}
+	}
+	return debSpec{text: text, name: text}
+}
+
+func (s debSpec) allows(version string) bool {
+	switch s.relation {
+	case "=":
+		return pyglob.Match(s.version, version)
+	case ">=":
+		return compareDebian(version, s.version) >= 0
+	}
+	return true
+}
+
+func specNames(specs []debSpec) []string {
+	names := make([]string, len(specs))
+	for i, spec := range specs {
+		names[i] = spec.name
+	}
+	return names
+}
+
+// aptOffer is what apt-cache policy says of a package. A virtual package has no versions.
+type aptOffer struct {
+	candidate string
+	// versions has the newest first.
+	versions []string
+	// installedFrom is the first list that has the installed version.
+	installedFrom string
+}
+
+func parsePolicy(text string) map[string]*aptOffer {
+	offers := map[string]*aptOffer{}
+	offer, atInstalled := &aptOffer{}, false
+	for line := range strings.Lines(text) {
+		words := strings.Fields(line)
+		switch {
+		case len(words) == 0:
+		case line[0] != ' ':
+			offer = &aptOffer{}
+			offers[strings.TrimSuffix(words[0], ":")] = offer
+		case len(words) == 1:
+		case words[0] == "Candidate:" && words[1] != "(none)":
+			offer.candidate = words[1]
+		case words[0] == "***":
+			offer.versions, atInstalled = append(offer.versions, words[1]), true
+		case strings.HasPrefix(line, "      "):
+			if atInstalled {
+				offer.installedFrom, atInstalled = strings.Join(words[1:], " "), false
+			}
+		case strings.HasPrefix(line, "     "):
+			offer.versions = append(offer.versions, words[0])
+		}
+	}
+	return offers
+}
+
+// best returns the version to install for spec, or "". An exact version overrides the host's preferences.
+func (o *aptOffer) best(spec debSpec) string {
+	choices := []string{o.candidate}
+	if spec.relation == "=" {
+		choices = o.versions
+	}
+	if i := slices.IndexFunc(choices, spec.allows); i >= 0 {
+		return choices[i]
+	}
+	return ""
+}
+
+// expand replaces each spec whose name is a pattern with the packages that it matches.
+func (m *apt) expand(ctx context.Context, state *dpkgState) ([]debSpec, error) {
+	if !slices.ContainsFunc(specNames(m.specs), isPattern) {
+		return m.specs, nil
+	}
+	listed, err := hostcmd.Run(ctx, m.task.Host, "apt-cache", "pkgnames")
+	if err != nil {
+		return nil, err
+	}
+	known := slices.AppendSeq(strings.Fields(listed), maps.Keys(state.packages))
+	slices.Sort(known)
+	known = slices.Compact(known)
+	var specs []debSpec
+	for _, spec := range m.specs {
+		if !isPattern(spec.name) {
+			specs = append(specs, spec)
+			continue
+		}
+		before := len(specs)
+		pattern, _, _ := strings.Cut(spec.name, ":")
+		for _, name := range known {
+			if !strings.Contains(name, ":") && pyglob.Match(pattern, name) {
+				specs = append(specs, parseDebSpec(name+spec.text[len(pattern):]))
+			}
+		}
+		if len(specs) == before {
+			return nil, hostfile.Failf("No package(s) matching '%s' available", spec.name)
+		}
+	}
+	return specs, nil
+}
+
+// standings asks apt only about the names that dpkg's answer does not settle.
+func (m *apt) standings(ctx context.Context, state *dpkgState, specs []debSpec) ([]standing, error) {
+	open := slices.DeleteFunc(slices.Clone(specs), func(spec debSpec) bool {
+		p := state.packages[state.key(spec.name)]
+		return m.State != latest && p.isInstalled() && spec.allows(p.version)
+	})
+	offers, err := m.offers(ctx, specNames(open))
+	if err != nil {
+		return nil, err
+	}
+	var all []standing
+	for _, spec := range open {
+		offer := offers[state.key(spec.name)]
+		if offer == nil {
+			return nil, hostfile.Failf("No package matching '%s' is available", spec.name)
+		}
+		var s standing
+		if len(offer.versions) == 0 {
+			s, err = m.virtualStanding(ctx, spec)
+		} else {
+			s, err = debStanding(spec, state.packages[state.key(spec.name)], offer, m.OnlyUpgrade)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, s)
+	}
+	return all, nil
+}
+
+func debStanding(spec debSpec, p dpkgPackage, offer *aptOffer, onlyUpgrade bool) (standing, error) {
+	best := offer.best(spec)
+	s := standing{spec: spec.text, operand: spec.name + "=" + best}
+	if p.isInstalled() {
+		s.installed, s.satisfied = p.version, spec.allows(p.version)
+	}
+	if best != s.installed {
+		s.newer = best
+	}
+	if best == "" && !s.satisfied && (p.isInstalled() || !onlyUpgrade) {
+		return s, fmt.Errorf("no available installation candidate for %s", spec.text)
+	}
+	return s, nil
+}
+
+// virtualStanding lets an installed provider stand for a virtual package. If there is none, apt-get chooses.
+func (m *apt) virtualStanding(ctx context.Context, spec debSpec) (standing, error) {
+	state, err := readDpkg(ctx, m.task.Host, "*")
+	if err != nil {
+		return standing{}, err
+	}
+	virtual := spec.name
+	if spec.name = state.provider(state.key(virtual)); spec.name != "" {
+		offers, err := m.offers(ctx, []string{spec.name})
+		if err != nil {
+			return standing{}, err
+		}
+		return debStanding(spec, state.packages[spec.name], cmp.Or(offers[spec.name], &aptOffer{}), m.OnlyUpgrade)
+	}
+	shown, err := hostcmd.Run(ctx, m.task.Host, "apt-cache", "showpkg", "--", virtual)
+	if _, providers, _ := strings.Cut(shown, "Reverse Provides:"); err == nil && strings.TrimSpace(providers) == "" {
+		err = hostfile.Failf("No package matching '%s' is available", virtual)
+	}
+	return standing{spec: spec.text, operand: virtual}, err
+}
+
+func (m *apt) offers(ctx context.Context, names []string) (map[string]*aptOffer, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	argv := arguments{"apt-cache", "-o", "APT::Cmd::Pattern-Only=true"}
+	argv.addIf(m.DefaultRelease != "", "-o", "APT::Default-Release="+m.DefaultRelease)
+	argv.add("policy", "--")
+	text, err := hostcmd.Run(ctx, m.task.Host, append(argv, names...)...)
+	return parsePolicy(text), err
+}

@@ -1,0 +1,78 @@
+package packages
+
+import (
+	"context"
+	"strings"
+	"sync/atomic"
+
+	"goplay/internal/diag"
+	"goplay/internal/value"
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+)
+
+var packageDefinition = modules.Definition{
+	Name:    "ansible.builtin.package",
+	Summary: "Installs or removes packages with the host's own package manager.",
+	Notes:   "The manager must be apt, dnf or yum. Every option but use goes to its module.",
+	New:     func() modules.Module { return &anyPackage{} },
+}
+
+var backends = map[string]*modules.Definition{
+	"apt": &aptDefinition,
+}
+
+type anyPackage struct {
+	Use  string     `arg:"use" default:"auto" doc:"The module to use. With auto, ansible_package_use or the host decides."`
+	Rest *value.Map `arg:"name,rest" doc:"The options of that module, such as name and state."`
+}
+
+func (m *anyPackage) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	name, err := m.manager(ctx, task)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	backend := backends[modules.ShortName(name)]
+	if name == "unknown" {
+		return modules.Plan{}, hostfile.Failf(`Could not detect a package manager. Try using the "use" option.`)
+	} else if backend == nil {
+		return modules.Plan{}, diag.Errorf(diag.Unsupported, diag.Pos{}, "goplay does not support the package manager %s", name)
+	}
+	module := backend.New()
+	if err := modules.Decode(backend.Name, module, m.Rest); err != nil {
+		return modules.Plan{}, err
+	}
+	if validator, ok := module.(interface{ Validate() error }); ok {
+		if err := validator.Validate(); err != nil {
+			return modules.Plan{}, err
+		}
+	}
+	return module.Plan(ctx, task)
+}
+
+func (m *anyPackage) manager(ctx context.Context, task *modules.Task) (string, error) {
+	if m.Use != "auto" {
+		return m.Use, nil
+	}
+	if chosen, defined, err := task.Templates.Var("ansible_package_use"); err != nil || defined && chosen != nil {
+		return value.Str(chosen), err
+	}
+	if fact, ok := task.State.Fact("pkg_mgr"); ok {
+		return value.Str(fact), nil
+	}
+	account, err := task.Host.Account(ctx)
+	if err != nil {
+		return "", err
+	}
+	known := task.State.Shared("package manager of "+account.Machine, func() any { return new(atomic.Value) }).(*atomic.Value)
+	if name, ok := known.Load().(string); ok {
+		return name, nil
+	}
+	found, err := survey(ctx, task.Host, "managers")
+	if err != nil {
+		return "", err
+	}
+	name := strings.Fields(found["managers"] + " unknown")[0]
+	known.Store(name)
+	return name, nil
+}

@@ -1,0 +1,107 @@
+// Package packages holds the modules that manage packages, their repositories and their signing keys.
+// They drive the host's own tools, and need none of those tools' Python bindings.
+package packages
+
+import (
+	"context"
+	"embed"
+	"io"
+	"iter"
+	"strings"
+	"time"
+
+	"goplay/internal/transport"
+	"goplay/modules"
+	"goplay/modules/internal/hostcmd"
+)
+
+// Definitions lists the family's modules.
+var Definitions = []modules.Definition{
+	aptDefinition,
+	aptKeyDefinition,
+	aptRepositoryDefinition,
+	packageDefinition,
+	packageFactsDefinition,
+}
+
+//go:embed scripts/*.sh
+var scripts embed.FS
+
+// survey runs one of the scripts, which asks several tools in one round trip, and returns its sections.
+// Each section starts with a line "@@name".
+func survey(ctx context.Context, host transport.Host, name string, args ...string) (map[string]string, error) {
+	script, err := scripts.ReadFile("scripts/" + name + ".sh")
+	if err != nil {
+		return nil, err
+	}
+	out, err := hostcmd.Script(ctx, host, string(script), args...)
+	if err != nil {
+		return nil, err
+	}
+	out.Argv = []string{"reading the state of " + name}
+	sections := map[string]string{}
+	for _, section := range strings.Split("\n"+out.Stdout, "\n@@")[1:] {
+		title, body, _ := strings.Cut(section, "\n")
+		sections[title] = strings.TrimRight(body, "\n")
+	}
+	return sections, out.Err()
+}
+
+// rows yields the tab-separated lines of text that have so many columns.
+func rows(text string, columns int) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		for line := range strings.SplitSeq(text, "\n") {
+			if row := strings.Split(line, "\t"); len(row) == columns && !yield(row) {
+				return
+			}
+		}
+	}
+}
+
+// stage copies content to a temporary file on the host, which lasts until the task ends.
+func stage(ctx context.Context, task *modules.Task, name string, content io.Reader) (string, error) {
+	dir, err := hostcmd.Run(ctx, task.Host, "mktemp", "-d")
+	if err != nil {
+		return "", err
+	}
+	dir = strings.TrimSpace(dir)
+	task.Defer(func() { _ = task.Host.Apply(context.WithoutCancel(ctx), transport.Remove{Path: dir}) })
+	path := dir + "/" + name
+	out, err := hostcmd.Do(ctx, task.Host, transport.Command{Argv: []string{"/bin/sh", "-c", `cat >"$0"`, path}, Stdin: content})
+	if err != nil {
+		return "", err
+	}
+	return path, out.Err()
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// arguments builds a command line.
+type arguments []string
+
+func (a *arguments) add(words ...string) { *a = append(*a, words...) }
+
+func (a *arguments) addIf(wanted bool, words ...string) {
+	if wanted {
+		a.add(words...)
+	}
+}
+
+func isPattern(name string) bool { return strings.ContainsAny(name, "*?[") }
+
+func isURL(name string) bool { return strings.Contains(name, "://") }
+
+// orNull gives a result field for text that may be missing.
+func orNull(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}

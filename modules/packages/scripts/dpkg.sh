@@ -1,0 +1,17 @@
+#!/bin/sh
+# What dpkg knows of the packages named, and the age of apt's lists. None of this loads apt's cache, which is slow.
+echo @@architecture
+dpkg --print-architecture || exit
+echo @@now
+date +%s
+echo @@updated
+stat -c %Y /var/lib/apt/periodic/update-success-stamp 2>/dev/null || stat -c %Y /var/lib/apt/lists 2>/dev/null
+echo @@aptitude
+command -v aptitude
+[ $# -gt 0 ] || exit 0
+echo @@automatic
+cat /var/lib/apt/extended_states 2>/dev/null
+echo @@packages
+dpkg-query -W -f '${Package}\t${Architecture}\t${Version}\t${Status}\t${Provides}\n' -- "$@"
+# 1 says only that a name is unknown.
+[ $? -le 1 ]
