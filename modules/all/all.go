@@ -9,6 +9,8 @@ import (
 	"goplay/modules/files"
 	"goplay/modules/network"
 	"goplay/modules/packages"
+	"goplay/modules/services"
+	"goplay/modules/system"
 )
 
 // Registry returns the native modules.
@@ -20,5 +22,7 @@ func Registry() *modules.Registry {
 		facts.Definitions,
 		files.Definitions,
 		packages.Definitions,
+		services.Definitions,
+		system.Definitions,
 	)
 }

@@ -1,0 +1,204 @@
+package services
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"goplay/internal/event"
+	"goplay/internal/transport"
+	"goplay/modules"
+	"goplay/modules/internal/hostcmd"
+	"goplay/modules/internal/hostfile"
+)
+
+var cronDefinition = modules.Definition{
+	Name:    "ansible.builtin.cron",
+	Summary: "Keeps a named job or a variable in a user's crontab, or in a file of /etc/cron.d.",
+	New:     func() modules.Module { return new(cron) },
+}
+
+type cron struct {
+	Name         string  `arg:"name,required" doc:"Identifies the job, in a comment above it. With env, the variable's name."`
+	Job          *string `arg:"job" alias:"value" doc:"The command. With env, the variable's value."`
+	State        string  `arg:"state" default:"present" choices:"absent,present" doc:"Whether the job or variable is there."`
+	User         string  `arg:"user" doc:"Whose crontab it is, or who runs the job of a cron_file."`
+	File         string  `arg:"cron_file,path" doc:"A file to use in place of a crontab, relative to /etc/cron.d. It goes with its last job."`
+	Minute       string  `arg:"minute" default:"*" doc:"Minutes at which the job runs."`
+	Hour         string  `arg:"hour" default:"*" doc:"Hours."`
+	Day          string  `arg:"day" alias:"dom" default:"*" doc:"Days of the month."`
+	Month        string  `arg:"month" default:"*" doc:"Months."`
+	Weekday      string  `arg:"weekday" alias:"dow" default:"*" doc:"Days of the week."`
+	SpecialTime  string  `arg:"special_time" choices:"annually,daily,hourly,monthly,reboot,weekly,yearly" doc:"A named schedule, in place of the five fields."`
+	Disabled     bool    `arg:"disabled" doc:"Keep the job, commented out."`
+	Env          bool    `arg:"env" doc:"Manage a variable, not a job."`
+	InsertAfter  string  `arg:"insertafter" excludes:"insertbefore" doc:"The variable that a new one follows."`
+	InsertBefore string  `arg:"insertbefore" doc:"The variable that a new one precedes."`
+	Backup       bool    `arg:"backup" doc:"Keep the old table in a temporary file, named in backup_file."`
+}
+
+func (m *cron) Validate() error {
+	present := m.State == "present"
+	switch {
+	case m.File == "/etc/crontab":
+		return hostfile.Failf("Will not manage /etc/crontab via cron_file, see documentation.")
+	case m.SpecialTime != "" && m.fields() != "* * * * *":
+		return hostfile.Failf("You must specify time and date fields or special time.")
+	case present && m.File != "" && m.User == "":
+		return hostfile.Failf("To use cron_file=... parameter you must specify user=... as well")
+	case present && m.Job == nil:
+		return hostfile.Failf("You must specify 'job' to install a new cron job or variable")
+	case present && !m.Env && m.InsertAfter+m.InsertBefore != "":
+		return hostfile.Failf("Insertafter and insertbefore parameters are valid only with env=yes")
+	case m.Env && strings.Contains(m.Name, " "):
+		return hostfile.Failf("Invalid name for environment variable")
+	case strings.ContainsAny(m.Name, "\r\n") || present && m.Env && strings.ContainsAny(*m.Job, "\r\n"):
+		return errors.New("a name or a variable's value in a crontab cannot hold a line break")
+	}
+	return nil
+}
+
+func (m *cron) fields() string {
+	return strings.Join([]string{m.Minute, m.Hour, m.Day, m.Month, m.Weekday}, " ")
+}
+
+func (m *cron) entry() string {
+	schedule := either(m.SpecialTime == "", m.fields(), "@"+m.SpecialTime)
+	if m.File != "" {
+		schedule += " " + m.User
+	}
+	return either(m.Disabled, "#", "") + schedule + " " + strings.Trim(*m.Job, "\r\n")
+}
+
+func (m *cron) edit(table crontab) (crontab, error) {
+	switch present := m.State == "present"; {
+	case m.Env && present:
+		return table.withVariable(m.Name, *m.Job, m.InsertAfter, m.InsertBefore)
+	case m.Env:
+		return table.withoutVariable(m.Name), nil
+	case present:
+		return table.withJob(m.Name, m.entry()), nil
+	}
+	return table.withoutJob(m.Name), nil
+}
+
+func (m *cron) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan, err error) {
+	store, err := m.open(ctx, task)
+	if err != nil {
+		return plan, err
+	}
+	before := parseCrontab(store.text)
+	after, err := m.edit(before)
+	if err != nil {
+		return plan, err
+	}
+	jobs, variables := after.names()
+	plan.Result.Set("jobs", jobs, "envs", variables)
+	if plan.Result.Warnings = m.warnings(); m.File != "" {
+		plan.Result.Set("cron_file", m.File)
+	}
+	step := modules.Step{Reason: fmt.Sprintf("%s: %q is not as wanted (%s)", store.title, m.Name, m.State)}
+	if slices.Equal(before, after) {
+		if store.text == "" || strings.HasSuffix(store.text, "\n") {
+			plan.Reason = fmt.Sprintf("%s: %q is %s as wanted", store.title, m.Name, m.State)
+			return plan, nil
+		}
+		step.Reason = store.title + ": the last line has no end, so cron would ignore it"
+	}
+	text := after.String()
+	diff := event.Diff{Before: store.text, After: text, BeforeHeader: store.title, AfterHeader: store.title}
+	step.Apply = func(ctx context.Context, _ *modules.Result) error { return store.write(ctx, text) }
+	if m.File != "" && !m.Env && strings.TrimSpace(text) == "" {
+		diff.After, diff.AfterHeader = "", "/dev/null"
+		plan.Result.Set("state", m.State)
+		step.Apply = func(ctx context.Context, _ *modules.Result) error {
+			return task.Host.Apply(ctx, transport.Remove{Path: store.title})
+		}
+	}
+	if task.Diff {
+		step.Diffs = []event.Diff{diff}
+	}
+	if m.Backup {
+		plan.Steps = append(plan.Steps, backUpCrontab(task.Host, store.text))
+	}
+	plan.Steps = append(plan.Steps, step)
+	return plan, nil
+}
+
+// readByCron matches the names that cron does not pass over in /etc/cron.d.
+var readByCron = regexp.MustCompile(`^[\w-]+$`)
+
+func (m *cron) warnings() (warnings []string) {
+	if name := path.Base(m.File); m.File != "" && !readByCron.MatchString(name) {
+		warnings = append(warnings, fmt.Sprintf("cron may ignore %q: the name of a cron_file should have only letters, digits, _ and -", name))
+	}
+	if m.State == "present" && strings.ContainsAny(m.entry(), "\r\n") {
+		warnings = append(warnings, "Job should not contain line breaks")
+	}
+	return warnings
+}
+
+// cronStore is where a table is kept.
+type cronStore struct {
+	title, text string
+	write       func(ctx context.Context, text string) error
+}
+
+func (m *cron) open(ctx context.Context, task *modules.Task) (cronStore, error) {
+	if m.File == "" {
+		return m.openCrontab(ctx, task)
+	}
+	name := either(path.IsAbs(m.File), m.File, "/etc/cron.d/"+m.File)
+	file, err := hostfile.Read(ctx, task, name)
+	return cronStore{title: name, text: string(file.Content), write: func(ctx context.Context, text string) error {
+		var attrs hostfile.Attrs
+		if !file.Exists {
+			attrs.Mode = 0o644 // cron refuses a file that others can write, as a lax umask would leave it
+		}
+		batch := hostfile.NewBatch(task)
+		if _, err := batch.Write(ctx, file, hostfile.Bytes(name, []byte(text)), attrs, hostfile.Safeguards{}, nil); err != nil {
+			return err
+		}
+		return batch.Steps()[0].Apply(ctx, new(modules.Result))
+	}}, err
+}
+
+func (m *cron) openCrontab(ctx context.Context, task *modules.Task) (cronStore, error) {
+	store := cronStore{title: either(m.User == "", "crontab", `crontab for user "`+m.User+`"`)}
+	account, err := task.Host.Account(ctx)
+	if err != nil {
+		return store, err
+	}
+	user, argv := cmp.Or(m.User, account.User), []string{"crontab"}
+	if user != account.User {
+		argv = []string{"crontab", "-u", user}
+	}
+	if err := task.Lock(ctx, "/var/spool/cron/"+user); err != nil {
+		return store, err
+	}
+	store.write = func(ctx context.Context, text string) error {
+		out, err := hostcmd.Do(ctx, task.Host, transport.Command{Argv: append(argv, "-"), Stdin: strings.NewReader(text)})
+		return cmp.Or(err, out.Err())
+	}
+	out, err := hostcmd.Try(ctx, task.Host, append(argv, "-l")...)
+	const noTable = 1
+	if err != nil || out.Code == noTable {
+		return store, err
+	}
+	store.text = installNotice.ReplaceAllString(out.Stdout, "")
+	return store, out.Err()
+}
+
+func backUpCrontab(host transport.Host, text string) modules.Step {
+	const script = `file=$(mktemp "${TMPDIR:-/tmp}/crontabXXXXXXXX") && cat >"$file" && printf %s "$file"`
+	return modules.Step{Reason: "a backup is asked for", Effect: modules.Silent, Apply: func(ctx context.Context, result *modules.Result) error {
+		out, err := hostcmd.Do(ctx, host, transport.Command{Argv: []string{"/bin/sh", "-c", script}, Stdin: strings.NewReader(text)})
+		result.Set("backup_file", out.Stdout)
+		return cmp.Or(err, out.Err())
+	}}
+}

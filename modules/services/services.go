@@ -1,0 +1,68 @@
+// Package services holds the modules that start, stop and schedule what runs on a host, and restart the host itself.
+package services
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+)
+
+// Definitions lists the family's modules.
+var Definitions = []modules.Definition{
+	cronDefinition,
+	serviceDefinition,
+	systemdDefinition,
+	sysvinitDefinition,
+}
+
+// verbs maps each state to the command that brings it about.
+var verbs = map[string]string{"started": "start", "stopped": "stop", "restarted": "restart", "reloaded": "reload"}
+
+// verbFor returns what to tell a service for it to reach state, or nothing if it is there.
+func verbFor(state string, running bool) string {
+	switch {
+	case state == "" || state == "started" && running || state == "stopped" && !running:
+		return ""
+	case !running:
+		return "start"
+	}
+	return verbs[state]
+}
+
+// settledState is the state that a result reports: a restarted service is started.
+func settledState(state string) string { return either(state == "stopped", "stopped", "started") }
+
+func either(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+func notFound(name string) error {
+	return hostfile.Failf("Could not find the requested service %s: host", name)
+}
+
+// readReport splits what an observing script printed: lines of key=value, an empty line, and a tool's own output.
+func readReport(output string) (fields map[string]string, rest string) {
+	head, rest, _ := strings.Cut("\n"+output, "\n\n")
+	fields = map[string]string{}
+	for line := range strings.SplitSeq(head, "\n") {
+		if key, text, ok := strings.Cut(line, "="); ok {
+			fields[key] = text
+		}
+	}
+	return fields, rest
+}
+
+func sleep(ctx context.Context, seconds int) error {
+	select {
+	case <-time.After(time.Duration(seconds) * time.Second):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

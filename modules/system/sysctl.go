@@ -1,0 +1,132 @@
+package system
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"goplay/internal/transport"
+	"goplay/internal/value"
+	"goplay/modules"
+	"goplay/modules/internal/hostcmd"
+	"goplay/modules/internal/hostfile"
+)
+
+var sysctlDefinition = modules.Definition{
+	Name:    "ansible.posix.sysctl",
+	Summary: "Keeps a kernel setting in sysctl.conf, and loads it.",
+	Notes:   "Loading needs Linux's sysctl. Tested on files and dry runs only, since the test machine shares its kernel.",
+	New:     func() modules.Module { return new(sysctl) },
+}
+
+type sysctl struct {
+	Name         string  `arg:"name,required" alias:"key" doc:"The setting, such as vm.swappiness."`
+	Value        *string `arg:"value" alias:"val" doc:"Its value. Booleans become 1 and 0."`
+	State        string  `arg:"state" default:"present" choices:"present,absent" doc:"Whether the file has the setting."`
+	File         string  `arg:"sysctl_file,path" default:"/etc/sysctl.conf" doc:"The file to keep it in."`
+	Reload       bool    `arg:"reload" default:"true" doc:"Load the file when it changes, or when the kernel has another value."`
+	Set          bool    `arg:"sysctl_set" doc:"Also give the value to the kernel directly."`
+	IgnoreErrors bool    `arg:"ignoreerrors" doc:"Pass over settings that the kernel does not know."`
+
+	// wanted is empty when the setting is to be absent.
+	wanted string
+}
+
+func (m *sysctl) Validate() error {
+	if m.Name = strings.TrimSpace(m.Name); m.Name == "" {
+		return errors.New("name cannot be blank")
+	}
+	if m.State == "absent" {
+		return nil
+	}
+	if m.Value == nil {
+		return errors.New("state is present but all of the following are missing: value")
+	}
+	m.wanted = strings.TrimSpace(*m.Value)
+	if on, isBool := value.ParseBool(m.wanted); isBool {
+		m.wanted = map[bool]string{true: "1", false: "0"}[on]
+	}
+	switch {
+	case m.wanted == "":
+		return errors.New("value cannot be blank")
+	case strings.ContainsAny(m.Name, "=\n") || strings.ContainsAny(m.Name[:1], "#;") || strings.Contains(m.wanted, "\n"):
+		return fmt.Errorf("%q cannot be written as one setting", m.Name+"="+m.wanted)
+	}
+	return nil
+}
+
+func (m *sysctl) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	// In the file, a leading dash means that the setting may fail.
+	key := strings.TrimPrefix(m.Name, "-")
+	files, live, err := observe(ctx, task, []string{m.File}, `sysctl -e -n -- "$1" 2>/dev/null`, key)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	batch := hostfile.NewBatch(task)
+	if edited, changed := setSysctl(string(files[0].Content), m.Name, m.wanted); changed {
+		if err := batch.Update(ctx, files[0], []byte(edited), hostfile.Attrs{}, hostfile.Safeguards{}); err != nil {
+			return modules.Plan{}, err
+		}
+	}
+	plan := batch.Plan()
+	stale := m.wanted != "" && !slices.Equal(strings.Fields(live), strings.Fields(m.wanted))
+	reason := m.File + " has changed, and is to be loaded"
+	if stale {
+		reason = fmt.Sprintf("the kernel has %s=%s, wanted %s", key, strings.TrimSpace(live), m.wanted)
+	}
+	if m.Set && stale {
+		// The kernel comes first, so that a value which it rejects stays out of the file.
+		plan.Steps = slices.Insert(plan.Steps, 0, m.step(task.Host, reason, "setting "+key+" failed", "-w", "--", key+"="+m.wanted))
+	}
+	if m.Reload && (stale || len(plan.Steps) > 0) {
+		plan.Steps = append(plan.Steps, m.step(task.Host, reason, "Failed to reload sysctl", "-p", hostfile.Operand(m.File)))
+	}
+	return settled(plan, "%s is as wanted in %s", m.Name, m.File), nil
+}
+
+// rejectedSetting matches the failures after which sysctl still exits with zero.
+var rejectedSetting = regexp.MustCompile(`(?m)^sysctl: setting key "[^"]+": (Invalid argument|Read-only file system)$`)
+
+func (m *sysctl) step(host transport.Host, reason, failure string, args ...string) modules.Step {
+	argv := []string{"sysctl"}
+	if m.IgnoreErrors {
+		argv = append(argv, "-e")
+	}
+	return modules.Step{Reason: reason, Apply: func(ctx context.Context, _ *modules.Result) error {
+		out, err := hostcmd.Try(ctx, host, append(argv, args...)...)
+		if err == nil && (out.Code != 0 || rejectedSetting.MatchString(out.Stderr)) {
+			return hostfile.Failf("%s: %s", failure, out.Stdout+out.Stderr)
+		}
+		return err
+	}}
+}
+
+// setSysctl gives name the wanted value in a sysctl.conf, or removes it if wanted is empty. As in Ansible, an edit
+// rewrites every setting as key=value, and keeps only the first of each key.
+func setSysctl(text, name, wanted string) (edited string, changed bool) {
+	var out strings.Builder
+	seen, current := map[string]bool{}, ""
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		key, setting, ok := strings.Cut(line, "=")
+		if !ok || line[0] == '#' || line[0] == ';' {
+			out.WriteString(line + "\n")
+			continue
+		}
+		key, setting = strings.TrimSpace(key), strings.TrimSpace(setting)
+		if key == name {
+			current, setting = setting, wanted
+		}
+		if !seen[key] && (key != name || wanted != "") {
+			out.WriteString(key + "=" + setting + "\n")
+		}
+		seen[key] = true
+	}
+	if !seen[name] && wanted != "" {
+		out.WriteString(name + "=" + wanted + "\n")
+	}
+	return out.String(), current != wanted || wanted == "" && seen[name]
+}

@@ -1,0 +1,68 @@
+// Package system holds the modules that set up a host's operating system: its name, clock, locales, kernel, mounts and firewall.
+package system
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"goplay/internal/event"
+	"goplay/internal/shellwords"
+	"goplay/internal/transport"
+	"goplay/modules"
+)
+
+// Definitions lists the family's modules.
+var Definitions = []modules.Definition{
+	sysctlDefinition,
+}
+
+// observe locks and reads files, which may be missing, and runs a script that only reads, all in one round trip.
+// It returns the files and what the script printed.
+func observe(ctx context.Context, task *modules.Task, paths []string, script string, args ...string) ([]transport.File, string, error) {
+	if err := task.Lock(ctx, paths...); err != nil {
+		return nil, "", err
+	}
+	const prelude = "export LC_ALL=C LANGUAGE=C PATH=\"$PATH:/sbin:/usr/sbin:/usr/local/sbin\"; set -- "
+	queries := []transport.Query{{Path: "/", Probe: prelude + shellwords.Join(args) + "\n" + script}}
+	for _, path := range paths {
+		queries = append(queries, transport.Query{Path: path, Follow: true, Content: true})
+	}
+	files, err := task.Host.Inspect(ctx, queries...)
+	if err != nil {
+		return nil, "", err
+	}
+	for _, file := range files[1:] {
+		if file.Denied {
+			return nil, "", fmt.Errorf("cannot read %s: permission denied", file.Path)
+		}
+		if file.IsDir() {
+			return nil, "", fmt.Errorf("%s is a directory", file.Path)
+		}
+	}
+	return files[1:], files[0].Probed, nil
+}
+
+// refuseOption keeps a name from a tool that would read it as an option.
+func refuseOption(option, text string) error {
+	if strings.HasPrefix(text, "-") {
+		return fmt.Errorf("%s cannot start with a dash: %s", option, text)
+	}
+	return nil
+}
+
+// showing adds a diff to a step, if the task wants diffs.
+func showing(task *modules.Task, step modules.Step, before, after any) modules.Step {
+	if task.Diff {
+		step.Diffs = append(step.Diffs, event.Diff{Before: before, After: after})
+	}
+	return step
+}
+
+// settled gives a plan without steps its reason.
+func settled(plan modules.Plan, format string, args ...any) modules.Plan {
+	if plan.Reason = ""; len(plan.Steps) == 0 {
+		plan.Reason = fmt.Sprintf(format, args...)
+	}
+	return plan
+}
