@@ -8,6 +8,9 @@ import (
 	"syscall"
 )
 
+// writesPerCall is how many files share a private folder, and the programs that make, empty and remove it.
+const writesPerCall = 128
+
 // write sends the next Write, and with it those that follow and can share its folder, its chmod and its mv.
 func (e *editor) write(first Write) error {
 	path := e.abs(first.Path)
@@ -27,7 +30,7 @@ func (e *editor) write(first Write) error {
 	}
 	for i, name := range names {
 		if e.index = start + i; !alone {
-			e.step("gp_open", folder+name)
+			e.step("gp_open", folder+name, name)
 		}
 		if err := e.content(e.changes[e.index].(Write)); err != nil || e.failure != nil {
 			return err
@@ -43,7 +46,7 @@ func (e *editor) namesToWrite(first Write, folder string) []string {
 	names := []string{e.abs(first.Path)[len(folder):]}
 	for _, change := range e.changes[e.index+1:] {
 		w, ok := change.(Write)
-		if !ok || !plain(first) || !plain(w) || len(names) == pathsPerCall {
+		if !ok || !plain(first) || !plain(w) || len(names) == writesPerCall {
 			break
 		}
 		path := e.abs(w.Path)

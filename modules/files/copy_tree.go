@@ -120,7 +120,7 @@ func below(root, path string) string {
 	return strings.TrimLeft(strings.TrimPrefix(path, hostfile.TrimSlash(root)), "/")
 }
 
-// syncTree plans copying entries, and returns what is at the destination now. It looks at all in one round trip.
+// syncTree plans copying entries, and returns what is at the destination now.
 func (m *copier) syncTree(ctx context.Context, task *modules.Task, batch *hostfile.Batch, entries []treeEntry) (transport.File, error) {
 	queries := []transport.Query{{Path: m.Dest, Follow: true}}
 	for _, entry := range entries {
@@ -131,7 +131,7 @@ func (m *copier) syncTree(ctx context.Context, task *modules.Task, batch *hostfi
 	if err := task.Lock(ctx, m.Dest); err != nil {
 		return transport.File{}, err
 	}
-	found, err := task.Host.Inspect(ctx, queries...)
+	found, err := inspectTree(ctx, task.Host, queries, entries)
 	if err != nil {
 		return transport.File{}, err
 	}
@@ -151,6 +151,37 @@ func (m *copier) syncTree(ctx context.Context, task *modules.Task, batch *hostfi
 		}
 	}
 	return dest, nil
+}
+
+// inspectTree answers the query about the destination, and those about each entry. For a large tree it spends a
+// round trip on the folders first, since nothing need be asked about what belongs in a missing one.
+func inspectTree(ctx context.Context, host transport.Host, queries []transport.Query, entries []treeEntry) ([]transport.File, error) {
+	const large = 200
+	if len(entries) < large {
+		return host.Inspect(ctx, queries...)
+	}
+	found := make([]transport.File, len(queries))
+	missing := map[string]bool{}
+	for _, folders := range []bool{true, false} {
+		var asked []transport.Query
+		var places []int
+		for i, query := range queries {
+			if isFolder := i == 0 || entries[i-1].kind == fs.ModeDir; isFolder != folders {
+				continue
+			}
+			if found[i].Path = query.Path; folders || !missing[path.Dir(query.Path)] {
+				asked, places = append(asked, query), append(places, i)
+			}
+		}
+		answers, err := host.Inspect(ctx, asked...)
+		if err != nil {
+			return nil, err
+		}
+		for i, answer := range answers {
+			found[places[i]], missing[path.Clean(answer.Path)] = answer, !answer.Exists && !answer.Denied
+		}
+	}
+	return found, nil
 }
 
 func (m *copier) syncEntry(ctx context.Context, batch *hostfile.Batch, old transport.File, entry treeEntry) error {

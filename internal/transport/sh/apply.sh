@@ -34,7 +34,7 @@ gp_sweep() {
 }
 
 gp_stage() {
-	gp_temp=$1 gp_in_place=
+	gp_temp=$1 gp_in_place='' gp_replacing=''
 	gp_try mkdir -m 700 "$1"
 }
 
@@ -64,11 +64,12 @@ gp_create_private() {
 	return "$1"
 }
 
-# gp_open PATH starts the file that will replace PATH, in the private folder.
+# gp_open PATH NAME starts the file that will replace PATH, in the private folder.
 gp_open() {
-	[ ! -d "$1" ] || gp_refuse 'Is a directory' || return
-	gp_create "$gp_temp/${1##*/}" || return
+	gp_create "$gp_temp/$2" || return
 	[ -e "$1" ] || return 0
+	[ ! -d "$1" ] || gp_refuse 'Is a directory' || return
+	gp_replacing=yes
 	# Only GNU's cp can copy ACLs and labels. The content comes later, which makes the kernel drop capabilities.
 	[ -f "$1" ] && cp --attributes-only --preserve=all --no-preserve=timestamps "$1" "$gp_new" && return
 	gp_old=$(exec stat -L "$gp_option" "$gp_ownership" "$1")
@@ -79,7 +80,7 @@ gp_open() {
 
 # gp_open_alone TEMP PATH is gp_stage and gp_open, less the folder where it can be done without.
 gp_open_alone() {
-	if [ -e "$2" ] || [ -L "$2" ]; then gp_stage "$1" && gp_open "$2"; else gp_create_private "$1"; fi
+	if [ -e "$2" ] || [ -L "$2" ]; then gp_stage "$1" && gp_open "$2" "${2##*/}"; else gp_create_private "$1"; fi
 }
 
 # shellcheck disable=SC2059 # content is written as a format, which can hold zero bytes
@@ -123,6 +124,7 @@ gp_finish() {
 	gp_owner=$1 gp_mode=$2 gp_folder=$3
 	shift 3
 	[ "$gp_new" != "$gp_temp" ] || { gp_own "$gp_owner" "$gp_mode" "$gp_new"; return; }
+	[ -n "$gp_owner$gp_mode" ] || [ -n "$gp_replacing" ] || return 0
 	for gp_file; do
 		shift
 		set -- "$@" "$gp_temp/$gp_file"
