@@ -3,6 +3,7 @@ package all
 
 import (
 	"goplay/modules"
+	"goplay/modules/accounts"
 	"goplay/modules/commands"
 	"goplay/modules/control"
 	"goplay/modules/facts"
@@ -16,6 +17,7 @@ import (
 // Registry returns the native modules.
 func Registry() *modules.Registry {
 	return modules.NewRegistry(
+		accounts.Definitions,
 		commands.Definitions,
 		control.Definitions,
 		network.Definitions,

@@ -1,0 +1,114 @@
+// Package accounts holds the modules for a host's users and groups, and for their SSH keys.
+package accounts
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"goplay/internal/transport"
+	"goplay/modules"
+	"goplay/modules/internal/hostcmd"
+)
+
+// Definitions lists the family's modules.
+var Definitions = []modules.Definition{
+	authorizedKeyDefinition,
+	getentDefinition,
+	groupDefinition,
+	knownHostsDefinition,
+	userDefinition,
+}
+
+const absent = "absent"
+
+// lockAccounts keeps other tasks from editing the host's users and groups, and refuses hosts with unknown tools.
+func lockAccounts(ctx context.Context, task *modules.Task, module string) error {
+	account, err := task.Host.Account(ctx)
+	if err != nil {
+		return err
+	}
+	if account.System != "Linux" {
+		return unsupported("goplay's %s module manages Linux hosts only, and this one runs %s", module, account.System)
+	}
+	return task.Lock(ctx, "/etc/passwd")
+}
+
+// command is a tool's arguments, built up option by option.
+type command []string
+
+func (c *command) add(words ...string) { *c = append(*c, words...) }
+
+func (c *command) addIf(wanted bool, words ...string) {
+	if wanted {
+		c.add(words...)
+	}
+}
+
+// addText adds an option unless its value is empty.
+func (c *command) addText(flag, text string) { c.addIf(text != "", flag, text) }
+
+// addGiven adds an option whose value may be empty, unless it is nil.
+func (c *command) addGiven(flag string, text *string) {
+	if text != nil {
+		c.add(flag, *text)
+	}
+}
+
+func (c *command) addNumber(flag, prefix string, number *int) {
+	if number != nil {
+		c.add(flag, prefix+strconv.Itoa(*number))
+	}
+}
+
+// on ends the command with the names that it acts on.
+func (c *command) on(names ...string) transport.Command {
+	return transport.Command{Argv: append(append(*c, "--"), names...)}
+}
+
+// toolStep runs account tools in order. What they print becomes stdout and stderr, or a failure's message.
+func toolStep(host transport.Host, reason string, commands ...transport.Command) modules.Step {
+	return modules.Step{Reason: reason, Apply: func(ctx context.Context, result *modules.Result) error {
+		for _, command := range commands {
+			out, err := hostcmd.Do(ctx, host, command)
+			if err != nil {
+				return err
+			}
+			if out.Code != 0 {
+				result.Set("rc", out.Code)
+				if out.Stderr == "" {
+					return out.Err()
+				}
+				return fmt.Errorf("%s", out.Stderr)
+			}
+			if out.Stdout != "" {
+				result.Set("stdout", out.Stdout)
+			}
+			if out.Stderr != "" {
+				result.Set("stderr", out.Stderr)
+			}
+		}
+		return nil
+	}}
+}
+
+func script(code string, args ...string) transport.Command {
+	return transport.Command{Argv: append([]string{"/bin/sh", "-c", code, "sh"}, args...)}
+}
+
+// lines splits text into lines without their endings.
+func lines(text string) []string {
+	var all []string
+	for line := range strings.Lines(text) {
+		all = append(all, strings.TrimRight(line, "\r\n"))
+	}
+	return all
+}
+
+func orNull(text *string) any {
+	if text == nil {
+		return nil
+	}
+	return *text
+}

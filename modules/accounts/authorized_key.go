@@ -1,0 +1,172 @@
+package accounts
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"goplay/internal/event"
+	"goplay/internal/transport"
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+	"goplay/modules/internal/hosthttp"
+)
+
+var authorizedKeyDefinition = modules.Definition{
+	Name:    "ansible.posix.authorized_key",
+	Summary: "Adds or removes the SSH keys that may log in as a user.",
+	New:     func() modules.Module { return &authorizedKey{} },
+}
+
+type authorizedKey struct {
+	User          string  `arg:"user,required" doc:"User whose keys these are."`
+	Key           string  `arg:"key,required" doc:"Public keys, one a line; or an http, https or file URL that the host reads them from."`
+	State         string  `arg:"state" default:"present" choices:"present,absent" doc:"Whether the keys should be listed."`
+	Exclusive     bool    `arg:"exclusive" doc:"Remove everything else from the file."`
+	KeyOptions    *string `arg:"key_options" doc:"Options to put before each key, such as no-pty."`
+	Comment       *string `arg:"comment" doc:"Comment to put after each key, in place of its own."`
+	Path          *string `arg:"path,path" doc:"File to edit, in place of ~/.ssh/authorized_keys."`
+	ManageDir     bool    `arg:"manage_dir" default:"true" doc:"When writing, make the file's folder the user's own, with mode 0700."`
+	Follow        bool    `arg:"follow" doc:"Write through a link instead of replacing it."`
+	ValidateCerts bool    `arg:"validate_certs" default:"true" doc:"Verify the certificate of an https URL."`
+}
+
+func (m *authorizedKey) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	wanted, err := m.wantedKeys(ctx, task.Host)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	owner, path, err := m.locate(ctx, task)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	file, err := hostfile.Read(ctx, task, path)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	if m.Follow {
+		link, err := hostfile.Inspect(ctx, task.Host, transport.Query{Path: path, RealPath: true})
+		if err != nil {
+			return modules.Plan{}, err
+		}
+		if link.RealPath != "" {
+			file.Path = link.RealPath
+		}
+	}
+	keys, batch := parseKeyFile(string(file.Content)), hostfile.NewBatch(task)
+	if reasons := keys.edit(wanted, m.State == absent, m.Exclusive); len(reasons) > 0 {
+		text := keys.String()
+		batch.Add(file.Path + ": " + strings.Join(reasons, "; "))
+		batch.Show(event.Diff{Before: string(file.Content), After: text, BeforeHeader: file.Path, AfterHeader: file.Path})
+		if err := m.write(ctx, task, batch, owner, hostfile.Dir(path), file, text); err != nil {
+			return modules.Plan{}, err
+		}
+	}
+	fields := []any{
+		"user", m.User, "key", m.Key, "state", m.State, "exclusive", m.Exclusive, "key_options", orNull(m.KeyOptions),
+		"comment", orNull(m.Comment), "path", orNull(m.Path), "manage_dir", m.ManageDir, "follow", m.Follow,
+		"validate_certs", m.ValidateCerts, "keyfile", file.Path,
+	}
+	if m.Path == nil {
+		return batch.Plan(fields...), nil
+	}
+	return batch.PlanFor(file, fields...), nil
+}
+
+// locate returns the user and the file to edit. In check mode, the user of a given path need not exist yet.
+func (m *authorizedKey) locate(ctx context.Context, task *modules.Task) (*passwdEntry, string, error) {
+	if task.Check && m.Path != nil {
+		return &passwdEntry{}, *m.Path, nil
+	}
+	q := question{"passwd", m.User}
+	found, err := ask(ctx, task.Host, q)
+	owner := found.user(q)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case owner == nil && task.Check:
+		return nil, "", hostfile.Failf("Either user must exist or you must provide full path to key file in check mode")
+	case owner == nil:
+		return nil, "", hostfile.Failf("Failed to lookup user %s: there is no such user", m.User)
+	case m.Path != nil:
+		return owner, *m.Path, nil
+	}
+	return owner, hostfile.Join(owner.home, ".ssh/authorized_keys"), nil
+}
+
+func (m *authorizedKey) write(
+	ctx context.Context, task *modules.Task, batch *hostfile.Batch, owner *passwdEntry, dir string, file transport.File, text string,
+) error {
+	account, err := task.Host.Account(ctx)
+	if err != nil {
+		return err
+	}
+	attrs := owner.attrs
+	if account.UID != 0 {
+		// Only root can give files away.
+		attrs = func(mode uint32) transport.Attrs { return transport.Attrs{Mode: &mode} }
+	}
+	if m.ManageDir {
+		batch.Then(transport.Mkdir{Path: dir, Attrs: attrs(0o700)})
+	} else if !file.Exists {
+		if err := batch.MkdirAll(ctx, hostfile.Dir(file.Path), hostfile.Attrs{}, nil); err != nil {
+			return err
+		}
+	}
+	source := hostfile.Bytes(file.Path, []byte(text))
+	batch.Then(transport.Write{Path: file.Path, Open: source.Open, Size: source.Size, Attrs: attrs(0o600)})
+	return nil
+}
+
+func (m *authorizedKey) wantedKeys(ctx context.Context, host transport.Host) ([]keyLine, error) {
+	text, err := m.keyText(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	var keys []keyLine
+	for _, line := range lines(strings.TrimPrefix(text, "\ufeff")) {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		key := parseKeyLine(line)
+		if key.kind == "" {
+			return nil, fmt.Errorf("invalid key specified: %s", line)
+		}
+		if m.KeyOptions != nil {
+			key.options = splitKeyOptions(strings.TrimSpace(*m.KeyOptions))
+		}
+		if m.Comment != nil {
+			key.comment = strings.Join(strings.Fields(*m.Comment), " ")
+		}
+		if strings.ContainsAny(strings.Join(key.options, ""), "\r\n") {
+			return nil, fmt.Errorf("key_options cannot hold a line break: %q", strings.Join(key.options, ","))
+		}
+		keys = append(keys, key)
+	}
+	return keys, nil
+}
+
+func (m *authorizedKey) keyText(ctx context.Context, host transport.Host) (string, error) {
+	if path, isFile := strings.CutPrefix(m.Key, "file://"); isFile {
+		file, err := hostfile.Inspect(ctx, host, transport.Query{Path: path, Follow: true, Content: true})
+		if err == nil && (!file.IsRegular() || file.Denied) {
+			err = hostfile.Failf("Path to a key file not found or not readable: %s", path)
+		}
+		return string(file.Content), err
+	}
+	if !strings.HasPrefix(m.Key, "http://") && !strings.HasPrefix(m.Key, "https://") {
+		return m.Key, nil
+	}
+	download, err := hosthttp.Get(ctx, host, m.Key, m.ValidateCerts)
+	if err != nil {
+		return "", err
+	}
+	defer download.Close()
+	const largest = 16 << 20
+	source := download.Source
+	if source.Size > largest {
+		return "", fmt.Errorf("the list of keys has %d bytes, and the limit is %d", source.Size, largest)
+	}
+	text, err := source.ReadAll()
+	return string(text), err
+}

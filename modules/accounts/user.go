@@ -1,0 +1,224 @@
+package accounts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+)
+
+var userDefinition = modules.Definition{
+	Name:    "ansible.builtin.user",
+	Summary: "Creates, changes or removes a user.",
+	Notes: "Linux only. Hashes and passphrases travel on a tool's input, never among its arguments. With BusyBox alone, " +
+		"only the groups and password of an existing user can change, and nothing can expire.",
+	New: func() modules.Module { return &user{} },
+}
+
+type user struct {
+	Name       string   `arg:"name,required" alias:"user" doc:"The user's name."`
+	State      string   `arg:"state" default:"present" choices:"present,absent" doc:"Whether the user should exist."`
+	UID        *int     `arg:"uid" doc:"The user's number."`
+	NonUnique  bool     `arg:"non_unique" doc:"Allow a uid that another user has."`
+	Group      string   `arg:"group" doc:"Primary group, by name or number."`
+	Groups     []string `arg:"groups" doc:"Other groups. The user leaves those not named, unless append is set."`
+	Append     bool     `arg:"append" doc:"Only add to the user's groups."`
+	Comment    *string  `arg:"comment" doc:"Description, such as the full name."`
+	Shell      *string  `arg:"shell,path" doc:"Login shell."`
+	Home       string   `arg:"home,path" doc:"Home folder."`
+	CreateHome bool     `arg:"create_home" alias:"createhome" default:"true" doc:"Make the home folder if it is missing."`
+	MoveHome   bool     `arg:"move_home" doc:"Move the old home folder when home changes."`
+	Skeleton   string   `arg:"skeleton" doc:"Folder that a new home is copied from, in place of /etc/skel."`
+	Umask      string   `arg:"umask" doc:"Umask for making a new user's home."`
+	System     bool     `arg:"system" doc:"Make a new user a system account."`
+	UIDMin     *int     `arg:"uid_min" doc:"Lowest number for a new user."`
+	UIDMax     *int     `arg:"uid_max" doc:"Highest number for a new user."`
+	SEUser     string   `arg:"seuser" doc:"SELinux user of a new account."`
+	Local      bool     `arg:"local" doc:"Look only in /etc/passwd, and use libuser's tools."`
+	Remove     bool     `arg:"remove" doc:"Remove the home folder and mail with the user."`
+	Force      bool     `arg:"force" doc:"Remove a user who is logged in; with generate_ssh_key, replace the key."`
+	passwordOptions
+	keyOptions
+
+	LoginClass    string `arg:"login_class" doc:"For BSD: no effect on Linux."`
+	Hidden        bool   `arg:"hidden" doc:"For macOS: no effect on Linux."`
+	Authorization string `arg:"authorization" doc:"For Solaris: no effect on Linux."`
+	Profile       string `arg:"profile" doc:"For Solaris: no effect on Linux."`
+	Role          string `arg:"role" doc:"For Solaris: no effect on Linux."`
+}
+
+func (m *user) Validate() error {
+	switch {
+	case m.Local && (m.Umask != "" || m.UIDMin != nil || m.UIDMax != nil):
+		return errors.New("'umask', 'uid_min' and 'uid_max' can not be used with 'local'")
+	case m.Password != nil && strings.ContainsAny(*m.Password, ":\n"):
+		return errors.New("password must be a hash, which has no colon or line break: see the password_hash filter")
+	case strings.ContainsAny(m.KeyPassphrase, "\r\n"):
+		return errors.New("ssh_key_passphrase cannot hold a line break")
+	}
+	return nil
+}
+
+// userState is what a host knows of a user, and of the groups that the task names.
+type userState struct {
+	answers
+	// entry is nil if the user does not exist.
+	entry      *passwdEntry
+	shadow     shadowEntry
+	homeExists bool
+}
+
+func (s *userState) existingGroup(name string) (*groupEntry, error) {
+	if entry := s.group(question{"group", name}); entry != nil {
+		return entry, nil
+	}
+	return nil, hostfile.Failf("Group %s does not exist", name)
+}
+
+func (m *user) observe(ctx context.Context, task *modules.Task) (*userState, error) {
+	entry, shadow, home := database("passwd", m.Name, m.Local), question{"shadow", m.Name}, question{"home", m.Home}
+	questions := []question{entry, home, {"tool", "useradd"}, {"tool", "busybox"}}
+	if m.needsShadow() {
+		questions = append(questions, shadow)
+	}
+	if m.Groups != nil {
+		questions = append(questions, allGroups)
+	}
+	for _, name := range append(m.groupNames(), m.primaryGroup()) {
+		questions = append(questions, question{"group", name})
+	}
+	found, err := ask(ctx, task.Host, questions...)
+	state := &userState{answers: found, entry: found.user(entry), homeExists: found[home] != ""}
+	if state.entry != nil {
+		state.shadow = found.shadow(shadow, state.entry)
+	}
+	return state, err
+}
+
+func (m *user) primaryGroup() string {
+	if m.Group == "" {
+		return m.Name
+	}
+	return m.Group
+}
+
+func (m *user) groupNames() []string {
+	var names []string
+	for name := range strings.SplitSeq(strings.Join(m.Groups, ","), ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// wantedGroups returns the sorted names of the supplementary groups, which the task may give as numbers.
+func (m *user) wantedGroups(state *userState) ([]string, error) {
+	names := m.groupNames()
+	for i, name := range names {
+		entry, err := state.existingGroup(name)
+		if err != nil {
+			return nil, err
+		}
+		names[i] = entry.name
+	}
+	return sortedSet(names), nil
+}
+
+func (m *user) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	if err := lockAccounts(ctx, task, "user"); err != nil {
+		return modules.Plan{}, err
+	}
+	state, err := m.observe(ctx, task)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	var plan modules.Plan
+	plan.Result.Set("name", m.Name, "state", m.State)
+	if m.State == absent {
+		m.planRemoval(task, state, &plan)
+		return plan, nil
+	}
+	if m.Password != nil {
+		plan.Result.Set("password", "NOT_LOGGING_PASSWORD")
+		if !looksHashed(*m.Password) {
+			plan.Result.Warnings = append(plan.Result.Warnings, "The input password appears not to have been hashed, "+
+				"so nobody can log in with it: see the password_hash filter.")
+		}
+	}
+	if state.entry == nil {
+		err = m.planCreation(task, state, &plan)
+	} else {
+		err = m.planChanges(ctx, task, state, &plan)
+	}
+	if len(plan.Steps) == 0 {
+		plan.Reason = "the user " + m.Name + " is as wanted"
+		return plan, err
+	}
+	plan.Finish = func(ctx context.Context, result *modules.Result) error { return m.finish(ctx, task, result) }
+	return plan, err
+}
+
+func (m *user) planRemoval(task *modules.Task, state *userState, plan *modules.Plan) {
+	if state.entry == nil {
+		plan.Reason = "there is no user " + m.Name
+		return
+	}
+	del := command{toolName("userdel", m.Local)}
+	del.addIf(m.Force && !m.Local, "-f")
+	del.addIf(m.Remove, "-r")
+	if m.usesBusybox(state) {
+		del = command{"deluser"}
+		del.addIf(m.Remove, "--remove-home")
+	}
+	plan.Result.Set("force", m.Force, "remove", m.Remove)
+	plan.Steps = stateStep(task, "user "+m.Name, absent, toolStep(task.Host, "", del.on(m.Name)))
+}
+
+func (m *user) usesBusybox(state *userState) bool {
+	return !m.Local && !state.hasTool("useradd") && state.hasTool("busybox")
+}
+
+// current returns the user's entry once the steps so far have been applied.
+func (m *user) current(ctx context.Context, task *modules.Task) (*passwdEntry, error) {
+	q := database("passwd", m.Name, m.Local)
+	found, err := ask(ctx, task.Host, q)
+	entry := found.user(q)
+	if entry == nil && err == nil {
+		err = fmt.Errorf("the host does not list the user %s, though its tools reported success", m.Name)
+	}
+	return entry, err
+}
+
+func (m *user) finish(ctx context.Context, task *modules.Task, result *modules.Result) error {
+	entry, err := m.current(ctx, task)
+	if err != nil {
+		return err
+	}
+	m.describe(result, entry)
+	if m.GenerateKey {
+		_, err = m.describeKey(ctx, task.Host, entry.home, result)
+	}
+	return err
+}
+
+func (m *user) describe(result *modules.Result, entry *passwdEntry) {
+	result.Set("uid", entry.uid, "group", entry.gid, "comment", entry.comment, "home", entry.home, "shell", entry.shell)
+	if m.Groups != nil {
+		result.Set("groups", strings.Join(m.Groups, ","))
+	}
+}
+
+// ownerStep is a step that needs the user's numbers and home, which earlier steps may decide.
+func (m *user) ownerStep(task *modules.Task, reason string, step func(*passwdEntry) modules.Step) modules.Step {
+	return modules.Step{Reason: reason, Apply: func(ctx context.Context, result *modules.Result) error {
+		entry, err := m.current(ctx, task)
+		if err != nil {
+			return err
+		}
+		return step(entry).Apply(ctx, result)
+	}}
+}

@@ -1,0 +1,129 @@
+package accounts
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"goplay/internal/transport"
+	"goplay/modules"
+)
+
+func (m *user) planChanges(ctx context.Context, task *modules.Task, state *userState, plan *modules.Plan) error {
+	var d differences
+	commands, err := m.mend(state, &d, &plan.Result)
+	if err != nil {
+		return err
+	}
+	plan.Result.Set("append", m.Append, "move_home", m.MoveHome)
+	m.describe(&plan.Result, state.entry)
+	if !d.empty() {
+		plan.Steps = append(plan.Steps, d.explain(task, "user "+m.Name, toolStep(task.Host, "", commands...)))
+	}
+	home := cmp.Or(m.Home, state.entry.home)
+	if m.CreateHome && !state.homeExists {
+		plan.Steps = append(plan.Steps, m.homeStep(task, home+": the home folder is missing"))
+	}
+	if !m.GenerateKey {
+		return nil
+	}
+	exists, err := m.describeKey(ctx, task.Host, home, &plan.Result)
+	if !exists {
+		plan.Steps = append(plan.Steps, m.keyStep(task, m.keyPath(home)+": the SSH key is missing"))
+	} else if m.Force {
+		plan.Steps = append(plan.Steps, m.keyStep(task, m.keyPath(home)+": force replaces the SSH key"))
+	}
+	return err
+}
+
+// mend compares the account with what is wanted, and returns the commands that make it so.
+func (m *user) mend(state *userState, d *differences, result *modules.Result) ([]transport.Command, error) {
+	mod, err := m.usermod(state, d)
+	if err != nil {
+		return nil, err
+	}
+	age := m.chage(state.shadow, d)
+	busybox := m.usesBusybox(state)
+	if busybox && !d.empty() {
+		return nil, needsShadowTools(d.options...)
+	}
+	join, leave, err := m.groupChanges(state, d)
+	if err != nil {
+		return nil, err
+	}
+	var commands []transport.Command
+	switch {
+	case busybox || m.Local:
+		commands = m.moveBetweenGroups(busybox, join, leave)
+	case len(leave) > 0:
+		wanted, _ := m.wantedGroups(state) // groupChanges has found them all
+		mod.add("-G", strings.Join(wanted, ","))
+	case len(join) > 0:
+		mod.add("-a", "-G", strings.Join(join, ","))
+	}
+	lock, setHash := m.passwordChanges(state.shadow.hash, d, result)
+	switch {
+	case setHash:
+		commands = append(commands, m.setHash(m.wantedHash()))
+	case lock != "" && busybox:
+		commands = append(commands, (&command{"passwd", strings.ToLower(lock)}).on(m.Name))
+	case lock != "":
+		mod.add(lock)
+	}
+	if len(mod) > 1 {
+		commands = slices.Insert(commands, 0, mod.on(m.Name))
+	}
+	if age != nil {
+		commands = append(commands, age.on(m.Name))
+	}
+	return commands, nil
+}
+
+// usermod starts the command that mends the user's line in /etc/passwd.
+func (m *user) usermod(state *userState, d *differences) (command, error) {
+	mod, have := command{toolName("usermod", m.Local)}, state.entry
+	if m.UID != nil && d.found("uid", have.uid, *m.UID) {
+		mod.addNumber("-u", "", m.UID)
+		mod.addIf(m.NonUnique, "-o")
+	}
+	if m.Group != "" {
+		primary, err := state.existingGroup(m.Group)
+		if err != nil {
+			return nil, err
+		}
+		mod.addIf(d.found("group", have.gid, primary.gid), "-g", strconv.Itoa(primary.gid))
+	}
+	if m.Comment != nil && d.found("comment", have.comment, *m.Comment) {
+		mod.add("-c", *m.Comment)
+	}
+	if m.Home != "" && d.found("home", have.home, m.Home) {
+		mod.add("-d", m.Home)
+		mod.addIf(m.MoveHome, "-m")
+	}
+	if m.Shell != nil && d.found("shell", have.shell, *m.Shell) {
+		mod.add("-s", *m.Shell)
+	}
+	return mod, nil
+}
+
+func (m *user) groupChanges(state *userState, d *differences) (join, leave []string, err error) {
+	if m.Groups == nil {
+		return nil, nil, nil
+	}
+	wanted, err := m.wantedGroups(state)
+	if err != nil {
+		return nil, nil, err
+	}
+	have := state.memberships(m.Name)
+	if m.Append {
+		wanted = sortedSet(append(wanted, have...))
+	}
+	d.found("groups", strings.Join(have, ","), strings.Join(wanted, ","))
+	return without(wanted, have), without(have, wanted), nil
+}
+
+func without(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
+}
