@@ -24,6 +24,9 @@ func (c *call) attempt(ctx context.Context, definition *modules.Definition, acti
 	config := c.runner.config
 	k := keywords{view: c.view}
 	task := c.moduleTask(&k, action)
+	if c.loopVars != nil && task.Async == 0 {
+		task.AfterLoop = c.postpone
+	}
 	retries := 0
 	if len(c.task.Until) > 0 {
 		retries = defaultRetries

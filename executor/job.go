@@ -28,6 +28,7 @@ type job struct {
 	stored        bool
 	notify        []string
 	includes      []includeRequest
+	postponed     []postponed
 }
 
 func (j *job) run(ctx context.Context) {

@@ -135,6 +135,7 @@ func (j *job) runLoop(ctx context.Context) event.Result {
 			break
 		}
 	}
+	j.runPostponed(ctx, l, results)
 	return j.sumUp(results)
 }
 

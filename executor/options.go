@@ -28,8 +28,10 @@ type Options struct {
 	Loader    *loader.Loader
 	Engine    *jinja.Engine
 	Modules   *modules.Registry
-	Sink      event.Sink
-	Console   modules.Console
+	// Lookups are those that come with modules, under each of their names.
+	Lookups map[string]modules.Lookup
+	Sink    event.Sink
+	Console modules.Console
 
 	// ExtraVars holds stored values.
 	ExtraVars *value.Map

@@ -133,10 +133,12 @@ func (c *call) Fact(name string) (any, bool) {
 
 func (c *call) Job(id string) (*value.Map, bool) { return c.runner.jobs.status(id) }
 
-func (c *call) Shared(key string, create func() any) any {
-	once, ok := c.runner.shared.Load(key)
+func (c *call) Shared(key string, create func() any) any { return c.runner.sharedValue(key, create) }
+
+func (r *Runner) sharedValue(key string, create func() any) any {
+	once, ok := r.shared.Load(key)
 	if !ok {
-		once, _ = c.runner.shared.LoadOrStore(key, sync.OnceValue(create))
+		once, _ = r.shared.LoadOrStore(key, sync.OnceValue(create))
 	}
 	return once.(func() any)()
 }

@@ -35,7 +35,7 @@ func (r *Runner) support(kind, name string) (how event.Support, hint string) {
 	case kindFilter, kindTest:
 		native = r.options.Engine.Has(jinja.UseKind(kind), name)
 	case kindLookup:
-		if native = lookups.Known(name); !native {
+		if native = lookups.Known(name) || r.options.Lookups[name] != nil; !native {
 			hint = diag.DidYouMean(name, lookups.Names())
 		}
 	case kindConnection:

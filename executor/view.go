@@ -71,6 +71,9 @@ func (v *view) Lookup(ev *jinja.Evaluator, name string, terms []any, options *va
 	}
 	caller := *v
 	caller.Evaluator = ev
+	if lookup := v.runner.options.Lookups[name]; lookup != nil {
+		return caller.runModuleLookup(lookup, name, terms, options)
+	}
 	return lookups.Run(v.ctx, &caller, name, terms, options)
 }
 

@@ -25,6 +25,8 @@ type Task struct {
 	Async, Poll time.Duration
 	// Origin is set under delegate_to. It returns the settings by which HostName itself is reached.
 	Origin func() (transport.Settings, error)
+	// AfterLoop is set in a loop. It puts work off until every item has run; an error then fails the task.
+	AfterLoop func(work func(context.Context) error)
 
 	Files     Files
 	Templates Templates

@@ -30,12 +30,12 @@ const (
 )
 
 // provide gives a case what a word of its needs line names, and returns the environment that leads there.
-func provide(t *testing.T, word string) (env []string) {
+func provide(t *testing.T, word string, kube func(testing.TB) *testenv.Cluster) (env []string) {
 	switch word {
 	case "host":
 		return testenv.Machine(t, testenv.MachineOptions{Python: *record}).Env()
 	case "k8s":
-		testenv.Missing(t, "the tests cannot start a Kubernetes API server")
+		return kube(t).Env()
 	case "root":
 		testenv.NeedRoot(t)
 	default:
@@ -48,13 +48,14 @@ func provide(t *testing.T, word string) (env []string) {
 func TestCases(t *testing.T) {
 	cases := slices.DeleteFunc(allCases(t), func(c *fixture.Case) bool { return c.Has("system") })
 	runAll := func(t *testing.T, cases []*fixture.Case, env ...string) {
+		kube := testenv.Kube(t)
 		for _, c := range cases {
 			t.Run(caseName(c), func(t *testing.T) {
 				t.Parallel()
 				skipIfNotRecordable(t, c)
 				runner := fixture.Runner{Program: program(t, buildHere), Env: slices.Clone(env)}
 				for _, word := range c.Needs {
-					runner.Env = append(runner.Env, provide(t, word)...)
+					runner.Env = append(runner.Env, provide(t, word, kube)...)
 				}
 				check(t, runner, c)
 			})

@@ -80,7 +80,7 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	o, warn := &s.options, s.report.Warn
 	console := terminal.New(ctx, os.Stdin, s.report, os.Stderr)
 	run := executor.Options{
-		Config: s.config, Modules: all.Registry(), Sink: s.report, Console: console,
+		Config: s.config, Modules: all.Registry(), Lookups: all.Lookups(), Sink: s.report, Console: console,
 		Engine: jinja.New(jinja.Options{Filters: filters.Filters(), Tests: filters.Tests(), Warn: warn, Extensions: s.config.JinjaExtensions, Watched: executor.HostLists()}),
 		Limit:  o.limit, Check: o.check, Step: o.step, StartAtTask: o.startAtTask, FlushCache: o.flushCache, Preflight: o.preflight,
 	}

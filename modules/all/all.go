@@ -8,6 +8,7 @@ import (
 	"goplay/modules/control"
 	"goplay/modules/facts"
 	"goplay/modules/files"
+	"goplay/modules/k8s"
 	"goplay/modules/network"
 	"goplay/modules/packages"
 	"goplay/modules/services"
@@ -26,5 +27,9 @@ func Registry() *modules.Registry {
 		packages.Definitions,
 		services.Definitions,
 		system.Definitions,
+		k8s.Definitions,
 	)
 }
+
+// Lookups returns the lookups that come with the modules.
+func Lookups() map[string]modules.Lookup { return k8s.Lookups }

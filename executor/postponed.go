@@ -1,0 +1,37 @@
+package executor
+
+import (
+	"context"
+	"slices"
+
+	"goplay/internal/diag"
+	"goplay/internal/event"
+)
+
+// postponed is work that an item's module has left for the end of the loop.
+type postponed struct {
+	call *call
+	work func(context.Context) error
+}
+
+func (c *call) postpone(work func(context.Context) error) {
+	c.job.postponed = append(c.job.postponed, postponed{c, work})
+}
+
+// runPostponed does that work. An item whose work fails is reported again, as failed.
+func (j *job) runPostponed(ctx context.Context, l *loop, results []event.Result) {
+	for _, p := range j.postponed {
+		i := slices.IndexFunc(results, func(r event.Result) bool { return r.Item == p.call.result.Item })
+		if ctx.Err() != nil || i < 0 {
+			return
+		}
+		if err := p.work(ctx); err != nil {
+			result := &results[i]
+			failWith(result, diag.At(j.task.Pos, err))
+			result.Fields.Update(l.fields(i))
+			result.Diffs = nil
+			result.Ignored = (&keywords{view: p.call.view}).flag(j.task.IgnoreErrors, false)
+			j.report(*result)
+		}
+	}
+}

@@ -1,0 +1,199 @@
+package k8s
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"goplay/internal/value"
+	"goplay/modules"
+)
+
+// entry is one object of a task.
+type entry struct {
+	target
+	definition *value.Map
+	// decide looks at the object and says what to do. It may be called again once earlier entries are written.
+	// It is nil where the change is known already.
+	decide decider
+	change
+	err error
+	// needs are the entries that make this one's namespace and kind, and an earlier one for the same object.
+	needs []*entry
+	// internal keeps the entry out of the result.
+	internal bool
+	written  bool
+	// foreseen is the dry run's answer, which unlike the real one holds nobody else's later writes.
+	foreseen *value.Map
+	// waited is how long its wait took, if there was one.
+	waited *time.Duration
+	// seen is the object at the end of that wait.
+	seen *value.Map
+}
+
+type decider func(ctx context.Context, e *entry) (change, error)
+
+// batch brings a task's objects to their wanted state. It looks at all of them side by side, and writes in order.
+type batch struct {
+	cluster *cluster
+	entries []*entry
+	waiting
+	continueOnError bool
+	hidden          []string
+	check, diff     bool
+	// resultsAtTop puts the results of several objects in results, not in result.results.
+	resultsAtTop bool
+	// acted is set once a step has run, after which an earlier refusal may no longer hold.
+	acted bool
+}
+
+func newBatch(c *cluster, task *modules.Task, w waiting) *batch {
+	return &batch{cluster: c, waiting: w, check: task.Check, diff: task.Diff}
+}
+
+// add makes an entry of a definition. Only a fault that would befall every object is returned.
+func (b *batch) add(ctx context.Context, definition *value.Map, decide decider) error {
+	e := &entry{definition: definition, decide: decide}
+	b.entries = append(b.entries, e)
+	if e.err = b.locate(ctx, e); errors.Is(e.err, errUnreachable) && !b.continueOnError {
+		return e.failure()
+	}
+	return nil
+}
+
+// addNamedOrSelected is add, but a definition without a name stands for all of its kind that match the selectors.
+func (b *batch) addNamedOrSelected(ctx context.Context, definition *value.Map, selectors []string, decide decider) error {
+	if textAt(definition, "metadata", "name") != "" {
+		return b.add(ctx, definition, decide)
+	}
+	scope := &entry{definition: definition}
+	var found []*value.Map
+	if scope.err = b.locate(ctx, scope); scope.err == nil {
+		found, scope.err = b.cluster.find(ctx, scope.target, selectors, nil)
+	}
+	if scope.err != nil {
+		return scope.failure()
+	}
+	for _, object := range found {
+		b.entries = append(b.entries, &entry{target: scope.targetOf(object), definition: object, decide: decide})
+	}
+	return nil
+}
+
+func (b *batch) locate(ctx context.Context, e *entry) (err error) {
+	e.target, err = b.cluster.locateDefinition(ctx, e.definition)
+	return err
+}
+
+func (e *entry) failure() error { return e.target.failure(e.err) }
+
+func (b *batch) look(ctx context.Context, e *entry) {
+	if e.err = nil; e.plural == "" {
+		e.err = b.locate(ctx, e)
+	}
+	if e.err == nil && e.namespaced && e.namespace == "" {
+		e.err = errors.New("a namespace is required, in the definition or as the option namespace")
+	}
+	if e.err == nil {
+		e.change, e.err = e.decide(ctx, e)
+	}
+}
+
+// plan is the whole plan of a task that has one batch.
+func (b *batch) plan(ctx context.Context) (modules.Plan, error) {
+	b.observe(ctx)
+	return b.planObserved()
+}
+
+func (b *batch) observe(ctx context.Context) {
+	b.link()
+	each(b.entries, func(_ int, e *entry) {
+		if e.err == nil && e.decide != nil {
+			b.look(ctx, e)
+		}
+	})
+	if b.check {
+		b.foretell()
+	}
+}
+
+func (b *batch) planObserved() (modules.Plan, error) {
+	plan := modules.Plan{Steps: b.steps(), Reason: b.unchangedReason()}
+	if !b.check {
+		plan.Finish = func(_ context.Context, result *modules.Result) error {
+			b.report(result)
+			return nil
+		}
+	} else if failed := b.firstFailed(); failed != nil && !b.continueOnError {
+		return plan, b.fail(&plan.Result, failed)
+	} else {
+		b.report(&plan.Result)
+	}
+	return plan, nil
+}
+
+func (b *batch) firstFailed() *entry {
+	if i := slices.IndexFunc(b.entries, func(e *entry) bool { return e.err != nil }); i >= 0 {
+		return b.entries[i]
+	}
+	return nil
+}
+
+func (b *batch) link() {
+	seen, namespaces := map[identity]*entry{}, map[string]*entry{}
+	var crds []*entry
+	for _, e := range slices.Backward(b.entries) {
+		if e.id().isNamespace() {
+			namespaces[e.name] = e
+		} else if e.id().isCRD() {
+			crds = append(crds, e)
+		}
+	}
+	for _, e := range b.entries {
+		e.needs = nil
+		for _, crd := range crds {
+			if !e.id().isCRD() && defines(crd.definition, e.id()) {
+				e.needs = append(e.needs, crd)
+				if e.plural == "" && textAt(crd.definition, "spec", "scope") == "Cluster" {
+					e.namespaced, e.namespace = false, ""
+				}
+			}
+		}
+		if namespace := namespaces[e.namespace]; namespace != nil && e.namespace != "" && !e.id().isNamespace() && !e.id().isCRD() {
+			e.needs = append(e.needs, namespace)
+		}
+		if earlier := seen[e.id()]; earlier != nil && e.name != "" {
+			e.needs = append(e.needs, earlier)
+		}
+		seen[e.id()] = e
+	}
+}
+
+// ordered puts each entry after those that it needs, and otherwise keeps the written order.
+func (b *batch) ordered() (order []*entry) {
+	placed := map[*entry]bool{}
+	var place func(*entry)
+	place = func(e *entry) {
+		if !placed[e] {
+			placed[e] = true
+			for _, needed := range e.needs {
+				if needed.method != methodDelete {
+					place(needed)
+				}
+			}
+			order = append(order, e)
+		}
+	}
+	for _, e := range b.entries {
+		place(e)
+	}
+	return order
+}
+
+// unsettled reports whether the entry must be looked at again when its turn comes.
+func (e *entry) unsettled() bool {
+	return e.err != nil || slices.ContainsFunc(e.needs, func(needed *entry) bool {
+		return e.method != methodDelete && (needed.changed || needed.err != nil || needed.id() == e.id())
+	})
+}

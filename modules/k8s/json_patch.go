@@ -1,0 +1,46 @@
+package k8s
+
+import (
+	"context"
+	"net/http"
+
+	"goplay/internal/value"
+	"goplay/modules"
+)
+
+type jsonPatch struct {
+	naming
+	Patch        []*value.Map `arg:"patch,required" doc:"Operations, as in RFC 6902."`
+	HiddenFields []string     `arg:"hidden_fields" doc:"Fields to leave out of the result and the diff."`
+	waiting
+	access
+}
+
+func (m *jsonPatch) Validate() error { return required("kind", m.Kind, "name", m.Name) }
+
+func (m *jsonPatch) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	c, err := m.reach(ctx, task)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	b := newBatch(c, task, m.waiting)
+	b.hidden = m.HiddenFields
+	err = b.add(ctx, m.fill(nil), func(ctx context.Context, e *entry) (change, error) {
+		return c.foreseePatch(ctx, e.target, jsonPatchType, func(*value.Map) (any, error) { return value.List(m.Patch), nil })
+	})
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	return b.plan(ctx)
+}
+
+// foreseePatch is foresee for an object that must exist.
+func (c *cluster) foreseePatch(ctx context.Context, t target, contentType string, patch func(live *value.Map) (any, error)) (change, error) {
+	return c.foresee(ctx, t, func(live *value.Map) (change, error) {
+		if live == nil {
+			return change{method: "update"}, errMissing
+		}
+		body, err := patch(live)
+		return change{method: "update", write: c.writer(request{method: http.MethodPatch, path: t.path(), contentType: contentType, body: body})}, err
+	})
+}

@@ -1,0 +1,187 @@
+package k8s
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"goplay/internal/value"
+	"goplay/modules"
+)
+
+// manage is the k8s module.
+type manage struct {
+	manifests
+	Template     any    `arg:"template" excludes:"resource_definition,src" doc:"Template on the controller: a path, a dict with path and Jinja settings, or a list of either."`
+	GenerateName string `arg:"generate_name" excludes:"name" doc:"Prefix from which the server makes a new name each time."`
+	State        string `arg:"state" default:"present" choices:"present,absent,patched" doc:"patched changes an object but never creates it."`
+	strategy
+	Prune           string        `arg:"prune" requires:"namespace" doc:"Name of a set that holds the task's objects. Its former members are deleted."`
+	AppendHash      bool          `arg:"append_hash" doc:"End the name of a ConfigMap or Secret with a digest of its data."`
+	LabelSelectors  []string      `arg:"label_selectors" doc:"Use only the definitions that match; with absent and no name, delete the objects that match."`
+	DeleteAll       bool          `arg:"delete_all" alias:"all" doc:"With absent and no name, delete every object of the kind."`
+	DeleteOptions   deleteOptions `arg:"delete_options" doc:"How to delete."`
+	ContinueOnError bool          `arg:"continue_on_error" doc:"Note an object's error in its result, and go on."`
+	HiddenFields    []string      `arg:"hidden_fields" doc:"Fields to leave out of the result and the diff."`
+	waiting
+	access
+
+	cluster  *cluster
+	selector labels.Selector
+}
+
+func (m *manage) Validate() (err error) {
+	switch {
+	case m.Apply && len(m.MergeType) > 0:
+		return errors.New("parameters are mutually exclusive: merge_type|apply")
+	case m.Prune != "" && m.State != "present":
+		return errors.New("prune needs state: present")
+	case m.Prune != "" && len(m.LabelSelectors) > 0:
+		return errors.New("prune would delete what label_selectors leaves out, so the two cannot be combined")
+	}
+	if m.selector, err = labels.Parse(strings.Join(m.LabelSelectors, ",")); err != nil {
+		return fmt.Errorf("label_selectors: %w", err)
+	}
+	return nil
+}
+
+func (m *manage) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan, err error) {
+	if m.cluster, err = m.reach(ctx, task); err != nil {
+		return plan, err
+	}
+	definitions, err := m.definitions(ctx, task)
+	if err != nil {
+		return plan, err
+	}
+	b := m.newBatch(task)
+	for _, definition := range definitions {
+		if m.State == "absent" {
+			err = m.addUnwanted(ctx, b, definition, definitions)
+		} else {
+			err = b.add(ctx, definition, m.decidePresent)
+		}
+		if err != nil {
+			return plan, err
+		}
+	}
+	if m.Prune != "" {
+		plan, err = m.planWithPruning(ctx, task, b)
+	} else {
+		plan, err = b.plan(ctx)
+	}
+	if m.Validation != nil && m.Validation.Version != "" {
+		plan.Result.Warnings = append(plan.Result.Warnings, "validate checks against the server's own version, not "+m.Validation.Version)
+	}
+	return plan, err
+}
+
+func (m *manage) newBatch(task *modules.Task) *batch {
+	b := newBatch(m.cluster, task, m.waiting)
+	b.continueOnError, b.hidden = m.ContinueOnError, m.HiddenFields
+	return b
+}
+
+func (m *manage) definitions(ctx context.Context, task *modules.Task) (definitions []*value.Map, err error) {
+	if m.Template != nil {
+		definitions, err = m.render(task, m.Template)
+	} else {
+		definitions, err = m.load(ctx, m.cluster.site)
+	}
+	for i, definition := range definitions {
+		if textAt(definition, "metadata", "name") == "" {
+			definition = withDefault(definition, m.GenerateName, "metadata", "generateName")
+		}
+		if m.AppendHash {
+			definition = withHashedName(definition)
+		}
+		definitions[i] = definition
+	}
+	return definitions, err
+}
+
+func (m *manage) decidePresent(ctx context.Context, e *entry) (change, error) {
+	if !m.selector.Matches(labelsOf(e.definition)) {
+		return change{reason: "does not match label_selectors", message: e.id().String() + " was filtered by label_selectors."}, nil
+	}
+	if e.name == "" && textAt(e.definition, "metadata", "generateName") == "" {
+		return change{}, errors.New("a name is required, in the definition or as the option name or generate_name")
+	}
+	wanted := with(with(e.definition, e.kind, "kind"), e.apiVersion, "apiVersion")
+	if !e.namespaced {
+		wanted = without(wanted, "metadata", "namespace")
+	}
+	return m.cluster.foresee(ctx, e.target, func(live *value.Map) (change, error) {
+		if live == nil && m.State == "patched" {
+			if _, foretold := m.cluster.foretold.Load(e.id()); foretold {
+				return change{method: "update", changed: true, after: wanted, reason: "needs what check mode has not created"}, nil
+			}
+			const missing = "does not exist, and state: patched does not create it"
+			return change{reason: missing, warnings: []string{"it " + missing}}, nil
+		}
+		ch := m.prepare(m.cluster, e.target, live, wanted)
+		if field(live, "metadata", "deletionTimestamp") != nil && m.State == "present" {
+			ch.warnings = []string{"it is being deleted"}
+		}
+		return ch, nil
+	})
+}
+
+func labelsOf(object *value.Map) labels.Set {
+	set := labels.Set{}
+	for key, v := range mapAt(object, "metadata", "labels").All() {
+		set[value.Str(key)] = value.Str(v)
+	}
+	return set
+}
+
+// addUnwanted adds what a definition stands for under state: absent.
+func (m *manage) addUnwanted(ctx context.Context, b *batch, definition *value.Map, all []*value.Map) error {
+	decide := func(ctx context.Context, e *entry) (change, error) {
+		live, err := m.cluster.get(ctx, e.path())
+		if err != nil {
+			return change{}, err
+		}
+		return m.cluster.foreseeDeletion(ctx, e.target, live, m.DeleteOptions)
+	}
+	named := textAt(definition, "metadata", "name") != ""
+	if !named && !m.DeleteAll && len(m.LabelSelectors) == 0 {
+		return errors.New("state: absent needs a name, label_selectors or delete_all")
+	}
+	if err := b.addNamedOrSelected(ctx, definition, m.LabelSelectors, decide); err != nil || !named {
+		return err
+	}
+	// A kind that is unknown may be misspelt, unless the task deletes its definition too.
+	e := b.entries[len(b.entries)-1]
+	if errors.Is(e.err, errUnknownKind) && slices.ContainsFunc(all, func(crd *value.Map) bool { return defines(crd, e.id()) }) {
+		e.err, e.change, e.decide = nil, change{method: methodDelete, reason: "is absent, as is its kind"}, nil
+	}
+	return nil
+}
+
+// withHashedName gives the same names as kubernetes.core, so that a change of tool replaces no objects.
+func withHashedName(definition *value.Map) *value.Map {
+	kind, nameKey := textAt(definition, "kind"), "name"
+	if kind != "ConfigMap" && kind != "Secret" {
+		return definition
+	} else if textAt(definition, "metadata", "name") == "" {
+		nameKey = "generateName"
+	}
+	name := textAt(definition, "metadata", nameKey)
+	hashed := value.NewMap("data", "", "kind", kind, nameKey, name)
+	if data, has := definition.Get("data"); has {
+		hashed.Set("data", data)
+	}
+	if kind == "Secret" {
+		hashed.Set("type", textAt(definition, "type"))
+	}
+	sum := sha256.Sum256([]byte(compactJSON(hashed)))
+	// As in kubectl, the digits that could spell a word are replaced.
+	suffix := strings.NewReplacer("0", "g", "1", "h", "3", "k", "a", "m", "e", "t").Replace(hex.EncodeToString(sum[:5]))
+	return with(definition, name+"-"+suffix, "metadata", nameKey)
+}

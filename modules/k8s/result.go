@@ -1,0 +1,120 @@
+package k8s
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"goplay/internal/event"
+	"goplay/internal/value"
+	"goplay/modules"
+)
+
+// report fills in a task's result: one object's own, or for any other number a list of them.
+func (b *batch) report(result *modules.Result) {
+	results := []any{}
+	for _, e := range b.entries {
+		if !e.internal {
+			results = append(results, b.resultOf(e))
+		}
+	}
+	b.addDiffs(result)
+	switch {
+	case len(results) == 1:
+		result.Fields = without(mapAt(results[0]), "changed")
+	case b.resultsAtTop:
+		result.Set("results", results)
+	default:
+		result.Set("result", value.NewMap("results", results))
+	}
+}
+
+// tookEffect reports whether the entry changed its object, or in check mode would have.
+func (b *batch) tookEffect(e *entry) bool { return e.changed && (e.written || b.check && e.err == nil) }
+
+func (b *batch) addDiffs(result *modules.Result) {
+	for _, e := range b.entries {
+		for _, warning := range e.warnings {
+			result.Warnings = append(result.Warnings, e.id().String()+": "+warning)
+		}
+		if b.diff && b.tookEffect(e) && !e.internal {
+			before, after := b.differencesOf(e)
+			name := e.id().String()
+			result.Diffs = append(result.Diffs, event.Diff{Before: before, After: after, BeforeHeader: name, AfterHeader: name})
+		}
+	}
+}
+
+func (b *batch) differencesOf(e *entry) (before, after *value.Map) {
+	switch {
+	case e.method == methodDelete:
+		return e.reference(), value.NewMap()
+	case e.before == nil:
+		return shownDifferences(e.id(), nil, e.definition, b.hidden)
+	}
+	return shownDifferences(e.id(), e.before, cmp.Or(e.foreseen, e.after), b.hidden)
+}
+
+func (t target) reference() *value.Map {
+	return withDefault(value.NewMap("apiVersion", t.apiVersion, "kind", t.kind, "name", t.name), t.namespace, "namespace")
+}
+
+func (b *batch) resultOf(e *entry) *value.Map {
+	fields := value.NewMap("changed", b.tookEffect(e), "result", value.NewMap())
+	if e.err != nil {
+		fields.Set("error", with(reasonOf(e.err), e.failure().Error(), "msg"))
+		return fields
+	}
+	if object := cmp.Or(e.seen, e.after); object != nil {
+		fields.Set("result", hide(object, b.hidden))
+	}
+	fields = withDefault(withDefault(fields, e.method, "method"), e.message, "msg")
+	if e.waited != nil {
+		fields.Set("duration", int(e.waited.Seconds()))
+	}
+	if len(e.warnings) > 0 {
+		fields.Set("warnings", value.List(e.warnings))
+	}
+	if b.diff && e.changed {
+		before, after := b.differencesOf(e)
+		fields.Set("diff", value.NewMap("before", before, "after", after))
+	} else if b.diff {
+		fields.Set("diff", value.NewMap())
+	}
+	return fields
+}
+
+// fail ends a task at an entry. The other objects stay out of the result, since a failure's is always printed.
+func (b *batch) fail(result *modules.Result, e *entry) error {
+	b.addDiffs(result)
+	result.Fields = reasonOf(e.err)
+	if e.waited != nil {
+		result.Set("method", e.method, "duration", int(e.waited.Seconds()))
+		if e.seen != nil && !e.id().isSecret() {
+			result.Set("result", hide(e.seen, b.hidden))
+		}
+	}
+	return e.failure()
+}
+
+func reasonOf(err error) *value.Map {
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		return value.NewMap("reason", http.StatusText(refused.code), "status", refused.code)
+	}
+	return value.NewMap()
+}
+
+func (b *batch) unchangedReason() string {
+	idle := slices.DeleteFunc(slices.Clone(b.entries), func(e *entry) bool { return e.internal || e.err != nil || e.write != nil || e.changed })
+	switch {
+	case len(b.entries) == 0:
+		return "there are no objects"
+	case len(idle) == 0:
+		return ""
+	case len(idle) == 1:
+		return idle[0].id().String() + " " + idle[0].reason
+	}
+	return fmt.Sprintf("%d objects are as wanted", len(idle))
+}

@@ -1,0 +1,94 @@
+package k8s
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"goplay/internal/value"
+	"goplay/modules"
+)
+
+type scale struct {
+	manifests
+	Replicas        int      `arg:"replicas,required" doc:"Number of replicas, or a Job's parallelism."`
+	CurrentReplicas *int     `arg:"current_replicas" doc:"Scale only from this number."`
+	ResourceVersion string   `arg:"resource_version" doc:"Scale only this version of the object."`
+	LabelSelectors  []string `arg:"label_selectors" doc:"Without a name, scale every object that matches."`
+	ContinueOnError bool     `arg:"continue_on_error" doc:"Note an object's error in its result, and go on."`
+	Wait            bool     `arg:"wait" default:"true" doc:"After a change, wait until the workload is ready."`
+	WaitSleep       int      `arg:"wait_sleep" default:"5" doc:"Most seconds between looks."`
+	WaitTimeout     int      `arg:"wait_timeout" default:"20" doc:"Seconds to wait."`
+	access
+
+	cluster *cluster
+}
+
+func (m *scale) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan, err error) {
+	if m.cluster, err = m.reach(ctx, task); err != nil {
+		return plan, err
+	}
+	definitions, err := m.load(ctx, m.cluster.site)
+	if err != nil {
+		return plan, err
+	}
+	b := newBatch(m.cluster, task, waiting{Wait: m.Wait, Sleep: m.WaitSleep, Timeout: m.WaitTimeout})
+	b.continueOnError, b.resultsAtTop = m.ContinueOnError, true
+	for _, definition := range definitions {
+		if textAt(definition, "metadata", "name") == "" && len(m.LabelSelectors) == 0 {
+			return plan, errors.New("one of the following is required: name, label_selectors")
+		}
+		if err := b.addNamedOrSelected(ctx, definition, m.LabelSelectors, m.decide); err != nil {
+			return plan, err
+		}
+	}
+	return b.plan(ctx)
+}
+
+// decide goes through the scale subresource, which custom resources have too, and which a role may allow alone.
+func (m *scale) decide(ctx context.Context, e *entry) (change, error) {
+	c := m.cluster
+	live, err := c.get(ctx, e.path())
+	if err != nil {
+		return change{}, err
+	} else if live == nil {
+		return change{method: "update"}, errMissing
+	}
+	path, key, counted := e.path(), "parallelism", live
+	if e.kind != "Job" {
+		path, key = path+"/scale", "replicas"
+		if counted, err = c.get(ctx, path); counted == nil {
+			return change{}, cmp.Or(err, errors.New("this kind cannot be scaled"))
+		}
+	}
+	have := intAt(counted, "spec", key)
+	if reason := m.reasonToLeave(live, have); reason != "" {
+		return change{after: live, reason: reason}, nil
+	}
+	patch := c.writer(request{method: http.MethodPatch, path: path, contentType: mergePatchType, body: with(nil, m.Replicas, "spec", key)})
+	_, err = patch(ctx, true)
+	return change{
+		method: "update", before: live, after: with(live, m.Replicas, "spec", key), changed: true,
+		reason: fmt.Sprintf("has %d replicas, wanted %d", have, m.Replicas),
+		write: func(ctx context.Context, dryRun bool) (answer reply, err error) {
+			if answer, err = patch(ctx, dryRun); err == nil {
+				answer.object, err = c.get(ctx, e.path())
+			}
+			return answer, err
+		},
+	}, err
+}
+
+func (m *scale) reasonToLeave(live *value.Map, have int) string {
+	switch {
+	case m.ResourceVersion != "" && m.ResourceVersion != versionOf(live):
+		return "is not at resource_version " + m.ResourceVersion
+	case m.CurrentReplicas != nil && *m.CurrentReplicas != have:
+		return fmt.Sprintf("has %d replicas, not the %d of current_replicas", have, *m.CurrentReplicas)
+	case have == m.Replicas:
+		return fmt.Sprintf("has %d replicas", have)
+	}
+	return ""
+}
