@@ -84,11 +84,11 @@ func (c *call) moduleDefaults(definition *modules.Definition) (*value.Map, error
 			}
 		}
 		for key, defaults := range entries.All() {
-			if group, isGroup := strings.CutPrefix(value.Str(key), "group/"); isGroup {
-				if slices.Contains(definition.Groups, modules.ShortName(group)) {
-					forGroup = defaults
-				}
-			} else if c.takesDefaultsOf(definition, value.Str(key)) {
+			if !c.takesDefaultsOf(definition, value.Str(key)) {
+				continue
+			} else if strings.HasPrefix(value.Str(key), "group/") {
+				forGroup = defaults
+			} else {
 				forModule = defaults
 			}
 		}
@@ -101,6 +101,11 @@ func (c *call) moduleDefaults(definition *modules.Definition) (*value.Map, error
 }
 
 func (c *call) takesDefaultsOf(definition *modules.Definition, name string) bool {
+	if definition.TakesDefaults != nil {
+		return definition.TakesDefaults(name)
+	} else if group, isGroup := strings.CutPrefix(name, "group/"); isGroup {
+		return slices.Contains(definition.Groups, modules.ShortName(group))
+	}
 	named := c.runner.options.Modules.Find(name)
 	return named == definition || named != nil && slices.Contains(c.standsFor(definition), modules.ShortName(named.Name))
 }

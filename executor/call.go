@@ -99,7 +99,7 @@ func (c *call) perform(ctx context.Context, earlier error) error {
 	if err := c.delegate(ctx); err != nil {
 		return err
 	}
-	definition, action, err := c.module()
+	definition, action, err := c.module(ctx)
 	if err != nil {
 		return err
 	}
@@ -151,20 +151,22 @@ func (c *call) delegate(ctx context.Context) error {
 }
 
 // module finds the task's module, whose name may be a template.
-func (c *call) module() (*modules.Definition, string, error) {
-	if c.definition != nil {
-		return c.definition, c.event.Action, nil
+func (c *call) module(ctx context.Context) (*modules.Definition, string, error) {
+	native, action := c.definition, c.event.Action
+	if native == nil {
+		resolved, err := c.view.Resolve(c.task.Action)
+		if err != nil {
+			return nil, "", err
+		}
+		action = value.Str(resolved)
+		native = c.runner.nativeModule(action, c.task)
 	}
-	resolved, err := c.view.Resolve(c.task.Action)
-	if err != nil {
-		return nil, "", err
+	module, err := c.view.chooseModule(c.task, action, native)
+	if module == nil {
+		return native, action, err
 	}
-	action := value.Str(resolved)
-	if definition := c.runner.options.Modules.Find(action); definition != nil {
-		return definition, action, nil
-	}
-	hint := diag.DidYouMean(modules.ShortName(action), moduleNames{c.runner.options.Modules}.Names())
-	return nil, "", c.errorf(diag.Unsupported, "goplay has no module %s", action).WithHint(hint)
+	definition, err := c.bridged(ctx, module)
+	return definition, action, err
 }
 
 // firstFalse returns the first of the conditions that does not hold, or nil.

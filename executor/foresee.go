@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"goplay/internal/pybridge"
 	"goplay/internal/value"
 	"goplay/modules"
 )
@@ -43,6 +44,9 @@ func (j *job) newForesight(ctx context.Context, l *loop) *foresight {
 	task := j.task
 	if j.definition == nil || !j.definition.ObservesFiles || len(l.items) < 2 || l.pause > 0 ||
 		task.DelegateTo != nil || task.Async != nil || task.Timeout != nil || j.runner.config.TaskTimeout > 0 {
+		return nil
+	}
+	if _, chosen := j.scope.Var(pybridge.ChoiceVar); chosen {
 		return nil
 	}
 	probe := j.scope.with(l.variables(0))

@@ -1,12 +1,12 @@
 package executor
 
 import (
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	"goplay/internal/pybridge"
 	"goplay/internal/value"
 	"goplay/jinja"
 	"goplay/parser"
@@ -99,12 +99,7 @@ var ansibleVersion = sync.OnceValue(func() *value.Map {
 })
 
 // controllerPython is for the playbooks that hand it on as ansible_python_interpreter.
-var controllerPython = sync.OnceValue(func() string {
-	if path, err := exec.LookPath("python3"); err == nil {
-		return path
-	}
-	return "/usr/bin/python3"
-})
+var controllerPython = sync.OnceValue(pybridge.ControllerPython)
 
 func (pl *place) magic(name string) (any, bool) {
 	state := pl.state

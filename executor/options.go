@@ -11,6 +11,7 @@ import (
 	"goplay/internal/event"
 	"goplay/internal/inventory"
 	"goplay/internal/loader"
+	"goplay/internal/pybridge"
 	"goplay/internal/transport"
 	"goplay/internal/value"
 	"goplay/jinja"
@@ -30,6 +31,8 @@ type Options struct {
 	Modules   *modules.Registry
 	// Lookups are those that come with modules, under each of their names.
 	Lookups map[string]modules.Lookup
+	// Python runs what Modules and the built-in lookups lack.
+	Python  *pybridge.Bridge
 	Sink    event.Sink
 	Console modules.Console
 
@@ -86,11 +89,15 @@ type Runner struct {
 func New(options Options) *Runner {
 	r := &Runner{options: options, config: options.Config, pool: transport.NewPool(options.Console), stepping: options.Step}
 	r.parser, r.pool.Warn = r.newParser(), r.warn
+	options.Python.SearchIn(r.parser.Homes)
 	return r
 }
 
 // Close ends every connection.
-func (r *Runner) Close() { r.pool.Close() }
+func (r *Runner) Close() {
+	r.options.Python.Close()
+	r.pool.Close()
+}
 
 func (r *Runner) emit(e event.Event) {
 	r.emitting.Lock()

@@ -55,8 +55,14 @@ func (s *survey) add(f event.Finding) {
 }
 
 func (s *survey) name(kind, name string, pos diag.Pos, certain bool) {
-	if how, hint := s.runner.support(kind, name); how != event.Native {
-		s.add(event.Finding{Kind: kind, Name: name, Support: how, Hint: hint, Pos: pos, Certain: certain})
+	how, hint := s.runner.support(kind, name)
+	finding := event.Finding{Kind: kind, Name: name, Support: how, Hint: hint, Pos: pos, Certain: certain}
+	switch {
+	case how == event.Native:
+	case kind == kindFilter || kind == kindTest || kind == kindLookup:
+		s.pythonPlugin(finding)
+	default:
+		s.add(finding)
 	}
 }
 
@@ -242,8 +248,7 @@ func (s *survey) context(c *parser.Context, certain bool) bool {
 }
 
 func (s *survey) module(task *parser.Task, name string, certain bool) {
-	s.name(kindModule, name, task.Pos, certain)
-	definition := s.runner.options.Modules.Find(name)
+	definition := s.nativeModule(task, name, certain)
 	if definition == nil {
 		return
 	}

@@ -31,7 +31,7 @@ type step struct {
 func (b *batch) newStep(ctx context.Context, task *parser.Task, members []*member, f frame) (*step, error) {
 	s := &step{batch: b, runner: b.runner, task: task, members: members, frame: f, place: b.newPlace(b.state(), &task.Context)}
 	action := writtenText(task.Action)
-	s.place.action, s.definition = action, b.runner.options.Modules.Find(action)
+	s.place.action, s.definition = action, b.runner.nativeModule(action, task)
 	scope, err := s.place.scope(ctx, members[0].host)
 	if err != nil {
 		return nil, err

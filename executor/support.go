@@ -2,7 +2,6 @@ package executor
 
 import (
 	"cmp"
-	"strings"
 
 	"goplay/internal/diag"
 	"goplay/internal/event"
@@ -24,14 +23,10 @@ const (
 	kindStrategy   = "strategy"
 )
 
-// support is the one place where a preflight asks whether a name can be run, and how. The hint may be empty.
+// support tells a preflight whether goplay itself has what a name stands for, other than a module's. The hint may be empty.
 func (r *Runner) support(kind, name string) (how event.Support, hint string) {
 	var native bool
 	switch kind {
-	case kindModule:
-		if native = r.options.Modules.Find(name) != nil; !native && !strings.Contains(name, ".") {
-			hint = diag.DidYouMean(name, moduleNames{r.options.Modules}.Names())
-		}
 	case kindFilter, kindTest:
 		native = r.options.Engine.Has(jinja.UseKind(kind), name)
 	case kindLookup:

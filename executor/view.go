@@ -74,7 +74,7 @@ func (v *view) Lookup(ev *jinja.Evaluator, name string, terms []any, options *va
 	if lookup := v.runner.options.Lookups[name]; lookup != nil {
 		return caller.runModuleLookup(lookup, name, terms, options)
 	}
-	return lookups.Run(v.ctx, &caller, name, terms, options)
+	return caller.runLookup(name, terms, options)
 }
 
 // VarNames implements lookups.Env, as do the methods below.

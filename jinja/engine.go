@@ -17,8 +17,9 @@ import (
 // Options configures an Engine.
 type Options struct {
 	Filters, Tests map[string]Func
-	// Plugin is asked for a filter or a test that is otherwise unknown, and returns nil if it has none. It may be nil.
-	Plugin func(kind UseKind, name string) Func
+	// Plugin is asked for a filter or a test that is otherwise unknown, and returns nil if it has none, with an
+	// error if there is more to say than that. It may be nil.
+	Plugin func(kind UseKind, name string) (Func, error)
 	Warn   func(diag.Warning)
 	// Extensions is Ansible's jinja2_extensions setting.
 	Extensions []string
@@ -84,23 +85,31 @@ func shortName(name string) string {
 
 // find returns the filter or test with a short or qualified name, or nil.
 func (e *Engine) find(kind UseKind, name string) *function {
+	found, _ := e.search(kind, name)
+	return found
+}
+
+// search is find, with the reason that Options.Plugin gives for having nothing.
+func (e *Engine) search(kind UseKind, name string) (*function, error) {
 	if found := e.plugins[kind][name]; found != nil {
-		return found
+		return found, nil
 	}
-	if found := e.plugins[kind][shortName(name)]; found != nil {
-		return found
+	if found := e.plugins[kind][shortName(name)]; found != nil || e.options.Plugin == nil {
+		return found, nil
 	}
-	if e.options.Plugin != nil {
-		if fn := e.options.Plugin(kind, name); fn != nil {
-			return adapt(kind, name, fn)
-		}
+	fn, err := e.options.Plugin(kind, name)
+	if fn == nil {
+		return nil, err
 	}
-	return nil
+	return adapt(kind, name, fn), nil
 }
 
 func (e *Engine) mustFind(kind UseKind, name string) *function {
-	found := e.find(kind, name)
-	if found == nil {
+	found, err := e.search(kind, name)
+	if err != nil {
+		reason := diag.At(diag.Pos{}, err)
+		panic(&fault{kind: reason.Kind, message: reason.Msg, hint: reason.Hint})
+	} else if found == nil {
 		panic(unknownPlugin(kind, name, slices.Sorted(maps.Keys(e.plugins[kind]))))
 	}
 	return found

@@ -80,11 +80,11 @@ func setUp() (*Evaluator, *world) {
 		Extensions: []string{"jinja2.ext.do", "jinja2.ext.loopcontrols"},
 		Watched:    []string{"play_hosts"},
 		Filters:    map[string]Func{"refuse": func(*Call) (any, error) { return nil, errors.New("no") }},
-		Plugin: func(kind UseKind, name string) Func {
+		Plugin: func(kind UseKind, name string) (Func, error) {
 			if kind != UseFilter || name != "my.own.twice" {
-				return nil
+				return nil, nil
 			}
-			return func(c *Call) (any, error) { return []any{c.Input, c.Input}, nil }
+			return func(c *Call) (any, error) { return []any{c.Input, c.Input}, nil }, nil
 		},
 	})
 	return engine.Evaluator(testScope(), w), w

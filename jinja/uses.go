@@ -31,8 +31,10 @@ type mention struct {
 	offset int
 }
 
-// Has reports whether the engine can run the filter or test of that name.
-func (e *Engine) Has(kind UseKind, name string) bool { return e.find(kind, name) != nil }
+// Has reports whether the engine itself has the filter or test of that name. It does not ask Options.Plugin.
+func (e *Engine) Has(kind UseKind, name string) bool {
+	return e.plugins[kind][name] != nil || e.plugins[kind][shortName(name)] != nil
+}
 
 // Uses lists what a template in YAML names, without evaluating it. The error is its syntax error.
 func (e *Engine) Uses(t value.Template) ([]Use, error) {

@@ -27,6 +27,8 @@ type Definition struct {
 	Summary, Notes string
 	// Groups are the module_defaults groups that it belongs to, such as "k8s".
 	Groups []string
+	// TakesDefaults, when set, decides which keys of module_defaults apply, in place of the names and groups.
+	TakesDefaults func(key string) bool
 	// New returns a pointer to an empty options struct.
 	New func() Module
 	// FreeForm names the option that takes an argument written without a key.

@@ -20,6 +20,7 @@ type options struct {
 	limit, startAtTask, generate                string
 	check, step, flushCache, version            bool
 	listHosts, listTasks, listTags, syntaxCheck bool
+	nativeOnly                                  bool
 
 	preflight bool
 
@@ -116,6 +117,7 @@ func vaultFlags(f *pflag.FlagSet, o *options, c *config.Config) {
 func ownFlags(f *pflag.FlagSet, o *options, c *config.Config) {
 	f.BoolVar(&o.preflight, "preflight", false, "list what goplay cannot run; connect to no host")
 	f.StringVar(&c.RunOnce, "run-once", c.RunOnce, "the `HOST` for run_once and pause: first_eligible or first_host")
+	f.BoolVar(&o.nativeOnly, "native-only", false, "run no Python: refuse the modules and plugins that goplay lacks")
 	f.StringVar(&o.generate, "generate", "", "print `WHAT`: the man page (man), or completions for bash, zsh or fish")
 }
 

@@ -15,6 +15,7 @@ import (
 	"goplay/internal/filters"
 	"goplay/internal/inventory"
 	"goplay/internal/loader"
+	"goplay/internal/pybridge"
 	"goplay/internal/report"
 	"goplay/internal/terminal"
 	"goplay/internal/vault"
@@ -79,10 +80,14 @@ func (s *session) introduce(flags *pflag.FlagSet) {
 func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	o, warn := &s.options, s.report.Warn
 	console := terminal.New(ctx, os.Stdin, s.report, os.Stderr)
+	python := pybridge.New(ctx, pybridge.Options{Config: s.config, NativeOnly: o.nativeOnly, Warn: warn})
 	run := executor.Options{
-		Config: s.config, Modules: all.Registry(), Lookups: all.Lookups(), Sink: s.report, Console: console,
-		Engine: jinja.New(jinja.Options{Filters: filters.Filters(), Tests: filters.Tests(), Warn: warn, Extensions: s.config.JinjaExtensions, Watched: executor.HostLists()}),
-		Limit:  o.limit, Check: o.check, Step: o.step, StartAtTask: o.startAtTask, FlushCache: o.flushCache, Preflight: o.preflight,
+		Config: s.config, Modules: all.Registry(), Lookups: all.Lookups(), Sink: s.report, Console: console, Python: python,
+		Engine: jinja.New(jinja.Options{
+			Filters: filters.Filters(), Tests: filters.Tests(), Plugin: python.Plugin,
+			Warn: warn, Extensions: s.config.JinjaExtensions, Watched: executor.HostLists(),
+		}),
+		Limit: o.limit, Check: o.check, Step: o.step, StartAtTask: o.startAtTask, FlushCache: o.flushCache, Preflight: o.preflight,
 	}
 	if !o.onlyLooks() {
 		given, err := readPasswords(ctx, s.config, console)
@@ -110,6 +115,7 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	run.Sliced = awx.Sliced(run.ExtraVars)
 	run.Inventory, err = inventory.Load(inventory.Options{
 		Config: s.config, Loader: run.Loader, Warn: warn, Engine: run.Engine, ExtraVars: run.ExtraVars,
+		NoPython: o.nativeOnly, LocalPython: pybridge.ControllerPython,
 	})
 	if err != nil {
 		return run, err

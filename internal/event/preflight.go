@@ -10,6 +10,8 @@ const (
 	Native Support = iota
 	// Missing is what fails when a run reaches it.
 	Missing
+	// Bridged is what runs with code of the user or of their Ansible. Problem says where it needs Python.
+	Bridged
 )
 
 // Finding is one place that uses something which is not Native.

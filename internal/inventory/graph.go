@@ -165,7 +165,7 @@ func (g *graph) host(name string) *member {
 		return m
 	}
 	if g.localhost == nil {
-		g.localhost = &member{Host: &Host{Name: name, Implicit: true}, boxedName: name, vars: implicitVars()}
+		g.localhost = &member{Host: &Host{Name: name, Implicit: true}, boxedName: name, vars: g.implicitVars()}
 	}
 	return g.localhost
 }

@@ -25,6 +25,8 @@ type Options struct {
 	ExtraVars *value.Map
 	// NoPython refuses the plugins that only ansible-inventory can read.
 	NoPython bool
+	// LocalPython finds the ansible_python_interpreter of the implicit localhost. It may be nil.
+	LocalPython func() string
 }
 
 // Host is a managed machine. It never changes, and Refresh keeps the same *Host for a host that stays the same.

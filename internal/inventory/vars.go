@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -180,11 +179,11 @@ func magicVars(m *member, groupNames []string) *value.Map {
 		"inventory_hostname", m.boxedName, "inventory_hostname_short", short, "group_names", names)
 }
 
-// implicitVars names a Python because playbooks run it by that variable. goplay itself needs none.
-func implicitVars() *value.Map {
-	python, err := exec.LookPath("python3")
-	if err != nil {
-		python = "/usr/bin/python3"
+// implicitVars names a Python because playbooks run it by that variable. Native modules need none.
+func (g *graph) implicitVars() *value.Map {
+	python := "/usr/bin/python3"
+	if g.LocalPython != nil {
+		python = g.LocalPython()
 	}
 	return value.NewMap("ansible_python_interpreter", python, "ansible_connection", "local")
 }

@@ -55,6 +55,11 @@ func (t *Text) preflight(p *event.Preflight) {
 	certain, conditional := topics(p.Findings, event.Missing, true), topics(p.Findings, event.Missing, false)
 	section(t.colors.failed, "A run will reach these, and goplay cannot run them:", certain)
 	section(t.colors.warn, "A run may reach these, and goplay cannot run them:", conditional)
+	bridged := slices.Clone(p.Findings)
+	for i := range bridged {
+		bridged[i].Certain = true
+	}
+	section(t.colors.skip, "These run with your own code or Ansible's:", topics(bridged, event.Bridged, true))
 	var unread []*topic
 	for _, note := range p.Unread {
 		unread = append(unread, &topic{title: oneLine(note.Text), places: []string{fileAndLine(note.Pos)}})

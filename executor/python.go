@@ -1,0 +1,65 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"goplay/internal/diag"
+	"goplay/internal/lookups"
+	"goplay/internal/pybridge"
+	"goplay/internal/value"
+	"goplay/modules"
+	"goplay/parser"
+)
+
+// nativeModule returns goplay's module for a task's action, or nil if it has none or the user's own replaces it.
+func (r *Runner) nativeModule(action string, task *parser.Task) *modules.Definition {
+	definition := r.options.Modules.Find(action)
+	if definition == nil || r.options.Python.Replaces(definition, action, task.Collections) {
+		return nil
+	}
+	return definition
+}
+
+// chooseModule returns the module that the bridge runs for a task, or nil when native is to run.
+func (v *view) chooseModule(task *parser.Task, action string, native *modules.Definition) (*pybridge.Module, error) {
+	k := keywords{view: v}
+	wish := pybridge.Wish{Name: action, Collections: task.Collections, Native: native, Choice: k.textVar("", pybridge.ChoiceVar)}
+	if k.err != nil {
+		return nil, k.err
+	}
+	wish.OnTask = slices.ContainsFunc(task.Vars, func(vars parser.Vars) bool {
+		return vars.Kind == "task vars" && vars.Map.Has(pybridge.ChoiceVar)
+	})
+	module, err := v.runner.options.Python.Choose(v.ctx, wish)
+	if native == nil && diag.KindOf(err) == diag.Unsupported {
+		short, refusal := modules.ShortName(action), diag.At(task.Pos, err)
+		// A name that Ansible knows is no misspelling.
+		if names := (moduleNames{v.runner.options.Modules}); !names.Exists(short) && (short == action || refusal.Hint == "") {
+			refusal.Hint = cmp.Or(diag.DidYouMean(short, names.Names()), refusal.Hint)
+		}
+		return nil, refusal
+	}
+	return module, err
+}
+
+// bridged readies a module of the bridge for the host that the call acts on.
+func (c *call) bridged(ctx context.Context, module *pybridge.Module) (*modules.Definition, error) {
+	k := keywords{view: c.targetScope.view(ctx)}
+	definition, err := module.Definition(ctx, pybridge.Use{
+		NoLog: c.result.NoLog, Setting: func(name string) string { return k.textVar("", name) },
+	})
+	return definition, cmp.Or(k.err, err)
+}
+
+// runLookup runs goplay's lookup of that name, or else one written in Python.
+func (v *view) runLookup(name string, terms []any, options *value.Map) ([]any, error) {
+	if !lookups.Known(name) {
+		if results, err := v.runner.options.Python.Lookup(v.ctx, v, name, terms, options); !errors.Is(err, pybridge.ErrUnknown) {
+			return results, err
+		}
+	}
+	return lookups.Run(v.ctx, v, name, terms, options)
+}

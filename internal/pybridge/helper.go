@@ -1,0 +1,200 @@
+package pybridge
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"goplay/internal/diag"
+	"goplay/internal/value"
+)
+
+//go:embed helper.py
+var helperScript string
+
+// helperGrace is how long the helper gets to remove Ansible's temporary folder.
+const helperGrace = 2 * time.Second
+
+// request is a line of the helper's input. One without Op answers the helper's question about request ID.
+type request struct {
+	ID          int64    `json:"id"`
+	Op          string   `json:"op,omitempty"`
+	Homes       []string `json:"homes,omitempty"`
+	Kind        string   `json:"kind,omitempty"`
+	Name        string   `json:"name,omitempty"`
+	Path        string   `json:"path,omitempty"`
+	Collections []string `json:"collections,omitempty"`
+	Value       wire     `json:"value"`
+	Error       string   `json:"error,omitempty"`
+}
+
+// reply is a line of the helper's output: the end of a request, or a question about a variable.
+type reply struct {
+	ID        int64           `json:"id"`
+	Variable  *string         `json:"variable"`
+	Result    json.RawMessage `json:"result"`
+	Error     *string         `json:"error"`
+	Undefined bool            `json:"undefined"`
+	Warnings  []string        `json:"warnings"`
+}
+
+// helper is the Python on the controller. Requests overlap, because the variable that a lookup asks for may
+// itself need a Python filter.
+type helper struct {
+	lastID atomic.Int64
+	// waiting maps a request's ID to its chan reply.
+	waiting sync.Map
+	writing sync.Mutex
+	input   io.WriteCloser
+	kill    context.CancelFunc
+	// ended is closed once the process is gone, and err then says why.
+	ended chan struct{}
+	err   error
+}
+
+func (b *Bridge) runningHelper() (*helper, error) {
+	if b.options.NativeOnly {
+		return nil, errNativeOnly
+	}
+	b.starting.Lock()
+	defer b.starting.Unlock()
+	if b.helper == nil && b.startErr == nil {
+		b.helper, b.startErr = b.startHelper()
+	}
+	return b.helper, b.startErr
+}
+
+func (b *Bridge) startHelper() (*helper, error) {
+	python, err := findAnsiblePython(b.life)
+	if err != nil {
+		return nil, err
+	}
+	ctx, kill := context.WithCancel(context.WithoutCancel(b.life))
+	h := &helper{kill: kill, ended: make(chan struct{})}
+	command := exec.CommandContext(ctx, python[0], append(python[1:], "-c", helperScript)...)
+	command.Env = append(os.Environ(), "ANSIBLE_LIBRARY="+strings.Join(b.options.Config.ModulePath, ":"))
+	var complaints tail
+	command.Stderr, command.WaitDelay = &complaints, helperGrace
+	input, inputErr := command.StdinPipe()
+	output, outputErr := command.StdoutPipe()
+	if err = errors.Join(inputErr, outputErr); err == nil {
+		err = command.Start()
+	}
+	if err != nil {
+		kill()
+		return nil, fmt.Errorf("could not start Ansible's Python: %w", err)
+	}
+	h.input = input
+	go func() {
+		h.deliver(output)
+		status := command.Wait()
+		h.err = fmt.Errorf("%s, which runs Ansible's code, ended (%v): %s", python[0], status, lastLine(string(complaints)))
+		close(h.ended)
+	}()
+	return h, nil
+}
+
+func (h *helper) deliver(output io.Reader) {
+	for decoder := json.NewDecoder(output); ; {
+		var next reply
+		if err := decoder.Decode(&next); err != nil {
+			if !errors.Is(err, io.EOF) {
+				h.kill()
+			}
+			return
+		}
+		if replies, ok := h.waiting.Load(next.ID); ok {
+			replies.(chan reply) <- next
+		}
+	}
+}
+
+func (h *helper) stop() {
+	_ = h.input.Close() // it may have ended by itself
+	select {
+	case <-h.ended:
+	case <-time.After(helperGrace):
+	}
+	h.kill()
+	<-h.ended
+}
+
+func (h *helper) send(r request) error {
+	line, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	h.writing.Lock()
+	defer h.writing.Unlock()
+	_, _ = h.input.Write(append(line, '\n')) // a broken pipe shows as the helper's end, with its reason
+	return nil
+}
+
+// ask has the helper serve a request, and decodes the answer into result. vars is needed only by lookups.
+func (b *Bridge) ask(ctx context.Context, r request, vars Variables, result any) error {
+	h, err := b.runningHelper()
+	if err != nil {
+		return err
+	}
+	r.ID, r.Homes = h.lastID.Add(1), b.homes()
+	// A request has at most one reply outstanding, so deliver never blocks.
+	replies := make(chan reply, 1)
+	h.waiting.Store(r.ID, replies)
+	defer h.waiting.Delete(r.ID)
+	var varErr error
+	for err = h.send(r); err == nil; {
+		select {
+		case <-ctx.Done():
+			// A lookup that is still running must not wait for answers any more.
+			return errors.Join(context.Cause(ctx), h.send(request{ID: r.ID, Op: "abandon"}))
+		case <-h.ended:
+			return h.err
+		case got := <-replies:
+			if got.Variable == nil {
+				return b.conclude(got, varErr, result)
+			}
+			answer := request{ID: r.ID}
+			if v, defined, err := vars.Var(*got.Variable); err != nil {
+				answer.Error, varErr = err.Error(), err
+			} else if defined {
+				answer.Value = wire{value.Tuple{v}}
+			}
+			err = h.send(answer)
+		}
+	}
+	return err
+}
+
+func (b *Bridge) conclude(got reply, varErr error, result any) error {
+	for _, warning := range got.Warnings {
+		b.options.Warn(diag.Warning{Name: "plugin", Msg: warning})
+	}
+	switch {
+	case got.Error == nil:
+		return json.Unmarshal(got.Result, result)
+	case varErr != nil:
+		return varErr
+	case got.Undefined:
+		return diag.Errorf(diag.Undefined, diag.Pos{}, "%s", *got.Error)
+	}
+	return errors.New(*got.Error)
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	const kept = 4096
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-kept):]
+	return len(p), nil
+}

@@ -1,0 +1,306 @@
+"""goplay's Python on the controller: finds modules and runs plugins with the installed Ansible's loaders.
+
+Each line of input is a request, or the answer to a question about a variable; see helper.go and wire.go.
+"""
+import sys
+
+if sys.path[0] == "":
+    del sys.path[0]  # a project's own files must not stand in for libraries
+
+import base64
+import datetime
+import json
+import math
+import os
+import re
+import signal
+from collections.abc import Iterable, Mapping, MutableMapping
+
+# Plugins may print and read, so the conversation moves off the standard streams.
+REQUESTS, REPLIES = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+os.dup2(2, 1)
+signal.signal(signal.SIGINT, lambda *_: None)  # goplay decides what Ctrl-C means
+sys.setrecursionlimit(20000)  # the requests of many hosts can nest
+
+import jinja2
+from ansible import constants, release
+from ansible.errors import AnsibleError, AnsibleUndefinedVariable
+from ansible.parsing.dataloader import DataLoader
+from ansible.plugins import loader as loaders
+from ansible.template import Templar
+from ansible.utils.collection_loader import AnsibleCollectionConfig
+from ansible.utils.display import Display
+
+VERSION = tuple(int(part) for part in release.__version__.split(".")[:2])
+OMIT = "__omit_place_holder__" + os.urandom(20).hex()
+
+warnings = []
+known_homes = []
+answers = {}
+abandoned = set()
+jinja_plugins = {}
+
+
+def as_data(text):
+    """Before 2.19, Ansible renders any text that is not marked."""
+    if VERSION < (2, 19) and re.search(r"\{[{%#]", text):
+        from ansible.utils.unsafe_proxy import wrap_var
+        return wrap_var(text)
+    return text
+
+
+FROM_TAG = {
+    "tuple": tuple,
+    "dict": lambda items: dict(zip(items[::2], items[1::2])),
+    "text": lambda text: as_data(base64.b64decode(text).decode("utf-8", "surrogateescape")),
+    "bytes": base64.b64decode,
+    "float": float,
+    "date": datetime.date.fromisoformat,
+    "datetime": datetime.datetime.fromisoformat,
+    "microseconds": lambda count: datetime.timedelta(microseconds=count),
+    "omit": lambda _: OMIT,
+}
+
+
+def untagged(value):
+    if isinstance(value, list):
+        return [untagged(item) for item in value]
+    if isinstance(value, dict):
+        (tag, content), = value.items()
+        return FROM_TAG[tag](untagged(content))
+    return as_data(value) if isinstance(value, str) else value
+
+
+def tagged(value):
+    if isinstance(value, jinja2.Undefined):
+        raise AnsibleUndefinedVariable("the result is undefined")
+    if isinstance(value, str):
+        if re.search("[\udc80-\udcff]", value):
+            return {"text": base64.b64encode(value.encode("utf-8", "surrogateescape")).decode()}
+        return {"omit": None} if value == OMIT else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": str(value)}
+    if value is None or isinstance(value, (int, float)):
+        return value
+    if isinstance(value, (bytes, bytearray)):
+        return {"bytes": base64.b64encode(value).decode()}
+    if isinstance(value, datetime.date):
+        return {"datetime" if isinstance(value, datetime.datetime) else "date": value.isoformat()}
+    if isinstance(value, datetime.timedelta):
+        return {"microseconds": value // datetime.timedelta(microseconds=1)}
+    if isinstance(value, Mapping):
+        return {"dict": [tagged(part) for pair in value.items() for part in pair]}
+    if isinstance(value, tuple):
+        return {"tuple": [tagged(item) for item in value]}
+    if isinstance(value, (set, frozenset)):
+        return [tagged(item) for item in sorted(value, key=repr)]
+    if isinstance(value, Iterable):
+        return [tagged(item) for item in value]
+    return str(value)
+
+
+class Variables(MutableMapping):
+    """A task's variables, each evaluated by goplay when it is first read."""
+
+    def __init__(self, request_id, names, known=()):
+        self.request_id, self.names, self.known = request_id, dict.fromkeys(names), dict(known)
+
+    def __getitem__(self, name):
+        if name not in self.known:
+            found = name in self.names and ask_variable(self.request_id, name)
+            if not found:
+                raise KeyError(name)
+            self.known[name] = found[0]
+        return self.known[name]
+
+    def __setitem__(self, name, value):
+        self.names[name], self.known[name] = None, value
+
+    def __delitem__(self, name):
+        del self.names[name]
+        self.known.pop(name, None)
+
+    def __contains__(self, name):
+        return name in self.names
+
+    def __iter__(self):
+        return iter(self.names)
+
+    def __len__(self):
+        return len(self.names)
+
+    def copy(self):
+        return Variables(self.request_id, self.names, self.known)
+
+    __copy__ = copy
+
+
+def ask_variable(request_id, name):
+    send({"id": request_id, "variable": name})
+    while request_id not in answers:
+        if request_id in abandoned:
+            raise AnsibleError("the task has ended")
+        serve_one()
+    answer = answers.pop(request_id)
+    if "error" in answer:
+        raise AnsibleUndefinedVariable(answer["error"])
+    return untagged(answer["value"])
+
+
+def resolve(request):
+    """Finds a module, and the action plugin that Ansible would run in its place."""
+    name, collections = request["name"], request.get("collections")
+    if collections:
+        collections = collections + ["ansible.legacy"]
+    module = loaders.module_loader.find_plugin_with_context(name, collection_list=collections)
+    action = loaders.action_loader.find_plugin_with_context(name, collection_list=collections)
+    names = [module.resolved_fqcn] + module.redirect_list if module.resolved else module.redirect_list
+    return {
+        "path": module.plugin_resolved_path if module.resolved else "",
+        "names": [name for name in names if name],
+        "action": (action.resolved_fqcn or name) if action.resolved else getattr(module, "action_plugin", None),
+        "own_action": action.resolved and not action.plugin_resolved_collection,
+        "version": release.__version__,
+    }
+
+
+def bundle(request):
+    """Has Ansible pack a module with its imports, and takes the archive out of the script that it makes."""
+    from ansible.executor.module_common import modify_module
+    built = modify_module(
+        module_name=request["name"], module_path=request["path"], module_args={}, module_compression="ZIP_DEFLATED",
+        templar=Templar(loader=DataLoader()), task_vars={"ansible_python_interpreter": "python"})
+    script = (built[0] if isinstance(built, tuple) else built.b_module_data).decode()
+    shell = loaders.shell_loader.get("sh")
+    shell.set_options()
+    pythons = list(constants.INTERPRETER_PYTHON_FALLBACK)
+    if VERSION < (2, 17):  # these prefer the distribution's own
+        pythons = ["/usr/libexec/platform-python", "/usr/bin/python3"] + pythons
+    return {
+        "zip": re.search(r"""['"](UEsDB[A-Za-z0-9+/=]+)['"]""", script).group(1),
+        "import": re.search(r"""module_fqn=['"]([^'"]+)['"]""", script).group(1),
+        "profile": getattr(built, "serialization_profile", ""),
+        "pythons": pythons,
+        "settings": tagged({
+            "_ansible_version": release.__version__,
+            "_ansible_remote_tmp": shell.get_option("remote_tmp"),
+            "_ansible_syslog_facility": constants.DEFAULT_SYSLOG_FACILITY,
+            "_ansible_selinux_special_fs": constants.DEFAULT_SELINUX_SPECIAL_FS,
+        }),
+    }
+
+
+def group(request):
+    """Lists the full names of the modules in a group of module_defaults."""
+    from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
+
+    def qualified(name, collection):
+        return name if name.count(".") >= 2 else collection + "." + name
+
+    members, groups = [], [qualified(request["name"], "ansible.builtin")]
+    for name in groups:
+        collection, _, short = name.rpartition(".")
+        try:
+            entries = _get_collection_metadata(collection).get("action_groups", {}).get(short, [])
+        except ValueError:  # a group may extend that of a collection which is not installed
+            continue
+        for entry in entries:
+            if isinstance(entry, str):
+                members.append(qualified(entry, collection))
+                continue
+            more = entry.get("metadata", {}).get("extend_group", [])
+            more = [qualified(other, collection) for other in ([more] if isinstance(more, str) else more)]
+            groups.extend(other for other in more if other not in groups)
+    return members
+
+
+def find_jinja_plugin(kind, name):
+    if (kind, name) not in jinja_plugins:
+        loader = getattr(loaders, kind + "_loader")
+        try:
+            plugin = loader.get(name)
+        except KeyError:
+            plugin = None
+        if plugin is None and name.count(".") < 2:
+            # Some releases find those of the user's own folders only by listing them all.
+            short = name.rpartition(".")[2]
+            plugin = next((p for p in loader.all() if p._load_name.rpartition(".")[2] == short), None)
+        if plugin is None:
+            return None
+        jinja_plugins[kind, name] = plugin.j2_function
+    return jinja_plugins[kind, name]
+
+
+def exists(request):
+    if request["kind"] == "lookup":
+        return loaders.lookup_loader.has_plugin(request["name"])
+    return find_jinja_plugin(request["kind"], request["name"]) is not None
+
+
+def apply(request):
+    """Calls a filter or a test through Jinja, which knows the ones that want its environment."""
+    args, kwargs = untagged(request["value"])
+    environment = jinja2.Environment()
+    environment.filters["plugin"] = find_jinja_plugin(request["kind"], request["name"])
+    context = environment.from_string("").new_context()
+    return tagged(environment.call_filter("plugin", args[0], args[1:], kwargs, context=context))
+
+
+def lookup(request):
+    terms, options, names = untagged(request["value"])
+    variables, files = Variables(request["id"], names), DataLoader()
+    files.set_basedir(variables.get("playbook_dir", "."))
+    plugin = loaders.lookup_loader.get(request["name"], loader=files, templar=Templar(loader=files, variables=variables))
+    return tagged(plugin.run(terms, variables=variables, **options))
+
+
+OPERATIONS = {operation.__name__: operation for operation in (resolve, bundle, group, exists, apply, lookup)}
+
+
+def add_homes(homes):
+    added = [home for home in homes if home not in known_homes]
+    known_homes.extend(added)
+    for home in added:
+        loaders.add_all_plugin_dirs(home)
+    if any(os.path.isdir(os.path.join(home, "collections")) for home in added):
+        AnsibleCollectionConfig.playbook_paths = known_homes
+
+
+def send(message):
+    REPLIES.write(json.dumps(message) + "\n")
+    REPLIES.flush()
+
+
+def serve_one():
+    line = REQUESTS.readline()
+    if not line:
+        sys.exit()
+    request = json.loads(line)
+    if "op" not in request:
+        answers[request["id"]] = request
+        return
+    if request["op"] == "abandon":
+        abandoned.add(request["id"])
+        return
+    reply = {"id": request["id"]}
+    try:
+        add_homes(request.get("homes", []))
+        reply["result"] = OPERATIONS[request["op"]](request)
+    except Exception as error:
+        reply["error"] = str(error) if isinstance(error, AnsibleError) else "%s: %s" % (type(error).__name__, error)
+        reply["undefined"] = isinstance(error, (AnsibleUndefinedVariable, jinja2.UndefinedError))
+    reply["warnings"], warnings[:] = warnings[:], []
+    send(reply)
+
+
+def main():
+    Display.warning = lambda self, msg, *args, **kwargs: warnings.append(str(msg))
+    Display.error_as_warning = lambda self, msg, exception, **kwargs: warnings.append("%s %s" % (msg or "", exception))
+    if hasattr(loaders, "init_plugin_loader"):
+        loaders.init_plugin_loader()
+    while True:
+        serve_one()
+
+
+main()

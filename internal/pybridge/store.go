@@ -1,0 +1,192 @@
+package pybridge
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"goplay/internal/transport"
+)
+
+var (
+	//go:embed store.sh
+	storeScript string
+	//go:embed launch.py
+	launchScript []byte
+)
+
+const (
+	launcher = "goplay-launch.py"
+	// removalLimit bounds the wait for a host that has gone away by the end of the run.
+	removalLimit = 5 * time.Second
+)
+
+var (
+	errStoreGone     = errors.New("the folder of modules has gone from the host")
+	errNoInterpreter = errors.New("the interpreter was not found")
+)
+
+// storeKey names a user of a machine, whichever inventory hosts lead there.
+type storeKey struct {
+	machine string
+	uid     int
+	// programs is set for compiled modules, whose folder must allow running them.
+	programs bool
+}
+
+// store is a private folder on a host, which holds the files that modules need until the run ends.
+type store struct {
+	programs bool
+
+	mu  sync.Mutex
+	dir string
+	// sent names the files in dir, with the checksum of those that came in an archive.
+	sent map[string]uint32
+	// host is the latest way there.
+	host transport.Host
+}
+
+// job is a module's files, and the command that runs it.
+type job struct {
+	// interpreter is empty for a program.
+	interpreter []string
+	// name and content are those of the file to run, if there is one. Given an archive, it can unpack that.
+	name    string
+	content []byte
+	archive *zip.Reader
+	args    []string
+	// inputAsFile adds the path of a file that holds the input to args.
+	inputAsFile bool
+}
+
+func (j job) command(dir string) []string {
+	if j.name == "" {
+		return j.interpreter
+	}
+	return append(slices.Clone(j.interpreter), path.Join(dir, j.name))
+}
+
+// run sends what the host lacks, and runs the job. It starts afresh if the folder has gone, as in a reboot.
+func (s *store) run(ctx context.Context, host transport.Host, j job, input []byte) (transport.Output, error) {
+	verb := "run"
+	if j.inputAsFile {
+		verb = "feed"
+	}
+	for again := true; ; again = false {
+		var output transport.Output
+		dir, err := s.stock(ctx, host, j)
+		if err == nil {
+			output, err = runScript(ctx, host, input, verb, dir, slices.Concat(j.command(dir), j.args)...)
+		}
+		if !errors.Is(err, errStoreGone) || !again {
+			return output, err
+		}
+		s.forget(dir)
+	}
+}
+
+func (s *store) forget(dir string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.dir == dir {
+		s.dir = ""
+	}
+}
+
+func (s *store) stock(ctx context.Context, host transport.Host, j job) (dir string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.host = host
+	if s.dir == "" {
+		if err := s.open(ctx); err != nil {
+			return "", err
+		}
+	}
+	if _, ok := s.sent[j.name]; !ok && j.name != "" {
+		if _, err := s.change(ctx, j.content, "put", s.dir, j.name); err != nil {
+			return s.dir, err
+		}
+		s.sent[j.name] = 0
+	}
+	if j.archive != nil {
+		err = s.unpack(ctx, j)
+	}
+	return s.dir, err
+}
+
+func (s *store) open(ctx context.Context) error {
+	purpose := ""
+	if s.programs {
+		purpose = "programs"
+	}
+	dir, err := s.change(ctx, nil, "open", purpose)
+	s.dir, s.sent = strings.TrimSuffix(dir, "\n"), map[string]uint32{}
+	return err
+}
+
+// unpack sends those files of an archive that no earlier module has brought.
+func (s *store) unpack(ctx context.Context, j job) error {
+	var packed bytes.Buffer
+	var missing []*zip.File
+	writer := zip.NewWriter(&packed)
+	for _, file := range j.archive.File {
+		if checksum, ok := s.sent[file.Name]; !ok || checksum != file.CRC32 {
+			if err := writer.Copy(file); err != nil {
+				return err
+			}
+			missing = append(missing, file)
+		}
+	}
+	if err := writer.Close(); err != nil || missing == nil {
+		return err
+	}
+	if _, err := s.change(ctx, packed.Bytes(), "run", s.dir, j.command(s.dir)...); err != nil {
+		return err
+	}
+	for _, file := range missing {
+		s.sent[file.Name] = file.CRC32
+	}
+	return nil
+}
+
+// change runs a verb that must succeed, and returns what it printed.
+func (s *store) change(ctx context.Context, input []byte, verb, dir string, args ...string) (string, error) {
+	output, err := runScript(ctx, s.host, input, verb, dir, args...)
+	if err != nil {
+		return "", err
+	} else if output.Code != 0 {
+		return "", fmt.Errorf("could not send the module to the host: %s", lastLine(string(output.Stderr)))
+	}
+	return string(output.Stdout), nil
+}
+
+func (s *store) remove() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.dir != "" {
+		ctx, cancel := context.WithTimeout(context.Background(), removalLimit)
+		defer cancel()
+		_, _ = s.change(ctx, nil, "close", s.dir) // what stays on a lost host is code, in a temporary folder
+	}
+}
+
+func runScript(ctx context.Context, host transport.Host, input []byte, verb, dir string, args ...string) (transport.Output, error) {
+	output, err := host.Run(ctx, transport.Command{
+		Argv: append([]string{"/bin/sh", "-c", storeScript, "sh", verb, dir}, args...), Stdin: bytes.NewReader(input),
+	})
+	switch string(output.Stdout) {
+	case "goplay: no folder " + dir:
+		err = errStoreGone
+	case "goplay: no interpreter for " + dir:
+		err = errNoInterpreter
+	}
+	return output, err
+}
