@@ -38,6 +38,8 @@ type member struct {
 	lostBefore bool
 	// failing is set while a failure looks for a rescue section. Only always sections run meanwhile.
 	failing bool
+	// cleaningUp is set from a failure until the last always section around it has run.
+	cleaningUp bool
 	// stopped is set for a host that runs nothing more in this batch.
 	stopped bool
 	// leaving is the role that end_role is taking the host out of.
@@ -135,11 +137,12 @@ func (b *batch) allNewlyLost() bool {
 }
 
 // checkFailureRate ends the playbook once more hosts have failed than max_fail_percentage allows.
+// A host counts once its always sections have run, since they undo what their block began.
 func (b *batch) checkFailureRate() {
 	if b.maxFailed < 0 || b.strategy != linear || b.aborted {
 		return
 	}
-	failed := where(b.members, func(m *member) bool { return m.failed && !m.lostBefore })
+	failed := where(b.members, func(m *member) bool { return m.failed && !m.lostBefore && !m.cleaningUp })
 	if float64(len(failed))/float64(len(b.members)) <= b.maxFailed/100 {
 		return
 	}
@@ -174,16 +177,16 @@ func (b *batch) state() *playState {
 }
 
 // markFailing starts a member on its way to the nearest rescue section. It leaves play_hosts until it gets there.
-func (b *batch) markFailing(m *member, rescuable bool) {
-	m.failing, m.cleared = true, false
-	if !rescuable {
+func (b *batch) markFailing(m *member, f frame) {
+	m.failing, m.cleared, m.cleaningUp = true, false, f.beforeAlways
+	if !f.rescuable {
 		m.failed, b.current = true, nil
 	}
 }
 
 // fail records a task's failure, which a surrounding block may rescue.
 func (b *batch) fail(m *member, task, result *value.Map, marks value.Marks, f frame) {
-	b.markFailing(m, f.rescuable)
+	b.markFailing(m, f)
 	if !f.rescuable {
 		m.counts.Failed++
 		return

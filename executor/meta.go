@@ -87,7 +87,6 @@ func (s *step) doMeta(v *view, m *member, action string) error {
 		m.stopped, m.ended, b.current = true, true, nil
 	case "end_role":
 		m.leaving = s.task.Role()
-		addKey(&m.rolesRan, m.leaving.Key)
 	case "reset_connection":
 		k := keywords{view: v}
 		if settings := k.connectionSettings(); k.err == nil {

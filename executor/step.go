@@ -163,7 +163,7 @@ func (s *step) failEveryone(jobs []*job) {
 		if m.lostBefore || m.unreachable || m.failing {
 			continue
 		}
-		b.markFailing(m, false)
+		b.markFailing(m, frame{beforeAlways: s.frame.beforeAlways})
 		if s.frame.rescuable {
 			m.define(value.NewMap("ansible_failed_task", s.describe(), "ansible_failed_result", value.Mark(cause.Fields, marksOf(&cause))))
 		}

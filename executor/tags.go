@@ -36,11 +36,15 @@ func (p *play) selects(ctx context.Context, task *parser.Task) (bool, error) {
 	return selectedByTags(tags, p.runner.config.Tags, p.runner.config.SkipTags), err
 }
 
-// selectsAny reports whether the tags leave any task below nodes. An error is met again when the task is reached.
+// selectsAny reports whether the tags leave anything below nodes: a task, or a role, however empty.
+// An error is met again when the task is reached.
 func (p *play) selectsAny(ctx context.Context, nodes []parser.Node) bool {
-	return !parser.Walk(nodes, func(task *parser.Task) bool {
-		selected, err := p.selects(ctx, task)
-		return !selected && err == nil
+	return slices.ContainsFunc(nodes, func(node parser.Node) bool {
+		if block, ok := node.(*parser.Block); ok {
+			return block.Role != nil || p.selectsAny(ctx, slices.Concat(block.Body, block.Rescue, block.Always))
+		}
+		selected, err := p.selects(ctx, node.(*parser.Task))
+		return selected || err != nil
 	})
 }
 

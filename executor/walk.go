@@ -10,6 +10,8 @@ import (
 type frame struct {
 	// rescuable is set inside the body of a block that has a rescue section.
 	rescuable bool
+	// beforeAlways is set where a failure leads to an always section.
+	beforeAlways bool
 	// notifiedBy names, for a handler, the tasks that notified it on each host.
 	notifiedBy map[*member][]string
 }
@@ -39,6 +41,8 @@ func (b *batch) walk(ctx context.Context, nodes []parser.Node, members []*member
 }
 
 func (b *batch) block(ctx context.Context, block *parser.Block, members []*member, f frame) error {
+	outer := f
+	f.beforeAlways = f.beforeAlways || b.selectsAny(ctx, block.Always)
 	inner, rescues := f, b.selectsAny(ctx, block.Rescue)
 	inner.rescuable = f.rescuable || rescues
 	if err := b.walk(ctx, block.Body, members, inner); err != nil {
@@ -59,7 +63,12 @@ func (b *batch) block(ctx context.Context, block *parser.Block, members []*membe
 	if len(block.Always) == 0 {
 		return nil
 	}
-	return despiteFailure(members, func() error { return b.walk(ctx, block.Always, members, f) })
+	err := despiteFailure(members, func() error { return b.walk(ctx, block.Always, members, outer) })
+	for _, m := range members {
+		m.cleaningUp = m.cleaningUp && outer.beforeAlways
+	}
+	b.checkFailureRate()
+	return err
 }
 
 // despiteFailure lets failing members take part in run. They are failing again afterwards.

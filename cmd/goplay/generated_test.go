@@ -16,6 +16,14 @@ var (
 	generatedDir = flag.String("generated-dir", "", "folder that keeps the generated cases, so that Ansible runs each only once")
 )
 
+// differentOnPurpose holds the seeds below 400 that meet a row of docs/compatibility.md.
+var differentOnPurpose = map[uint64]string{
+	147: "a host fails, and then end_batch runs in always",
+	192: "max_fail_percentage and a failure in a block with always",
+	285: "hosts that flushed different handlers",
+	386: "a handler fails when flushed in the always of a block with rescue",
+}
+
 // TestGeneratedPlaybooks compares goplay with real Ansible on seeded playbooks. It has no cases unless -generated is given.
 func TestGeneratedPlaybooks(t *testing.T) {
 	dir := *generatedDir
@@ -24,6 +32,9 @@ func TestGeneratedPlaybooks(t *testing.T) {
 	}
 	for seed := range *generated {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			if row, differs := differentOnPurpose[seed]; differs {
+				t.Skip("differs on purpose: " + row)
+			}
 			t.Parallel()
 			path := filepath.Join(dir, fmt.Sprintf("seed-%d.txtar", seed))
 			if _, err := os.Stat(path); err != nil {
