@@ -1,4 +1,4 @@
-// Package accounts holds the modules for a host's users and groups, and for their SSH keys.
+// Package accounts holds the modules for a host's users and groups, and for their SSH keys and limits.
 package accounts
 
 import (
@@ -18,6 +18,7 @@ var Definitions = []modules.Definition{
 	getentDefinition,
 	groupDefinition,
 	knownHostsDefinition,
+	pamLimitsDefinition,
 	userDefinition,
 }
 
