@@ -17,7 +17,7 @@ import (
 type options struct {
 	playbooks                                   []string
 	extraVars, vaultIDs, vaultPasswordFiles     []string
-	limit, startAtTask, generate                string
+	limit, startAtTask, generate, doc           string
 	check, step, flushCache, version            bool
 	listHosts, listTasks, listTags, syntaxCheck bool
 	nativeOnly                                  bool
@@ -118,6 +118,7 @@ func ownFlags(f *pflag.FlagSet, o *options, c *config.Config) {
 	f.BoolVar(&o.preflight, "preflight", false, "list what goplay cannot run; connect to no host")
 	f.StringVar(&c.RunOnce, "run-once", c.RunOnce, "the `HOST` for run_once and pause: first_eligible or first_host")
 	f.BoolVar(&o.nativeOnly, "native-only", false, "run no Python: refuse the modules and plugins that goplay lacks")
+	f.StringVar(&o.doc, "doc", "", "print the options of `MODULE`")
 	f.StringVar(&o.generate, "generate", "", "print `WHAT`: the man page (man), or completions for bash, zsh or fish")
 }
 

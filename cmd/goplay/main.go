@@ -49,6 +49,9 @@ func parse(args []string, o *options, c *config.Config, run func(*pflag.FlagSet)
 			if o.generate != "" {
 				return generate(command, sections, o.generate)
 			}
+			if command.Flags().Changed("doc") {
+				return printModulePage(command.OutOrStdout(), o.doc)
+			}
 			o.playbooks = playbooks
 			if err := o.apply(command.Flags(), c); err != nil {
 				return err
