@@ -35,6 +35,7 @@ func (k *keywords) connectionSettings() transport.Settings {
 		s.Kind, s.Address, s.Kubectl = "kubectl", k.textVar(s.Name, "ansible_host"), k.kubectlSettings()
 		return s
 	}
+	s.WindowsShell = k.windowsShell()
 	s.Address = k.textVar(s.Name, "ansible_ssh_host", "ansible_host")
 	s.Port = k.integer(k.variable(c.Port, "ansible_ssh_port", "ansible_port"), defaults.RemotePort)
 	s.User = k.text(k.variable(c.RemoteUser, "ansible_ssh_user", "ansible_user"), defaults.RemoteUser)
@@ -139,6 +140,9 @@ func (c *call) gathersFacts() bool {
 func (c *call) lazyHost(ctx context.Context) transport.Host {
 	return lazyHost(sync.OnceValues(func() (transport.Host, error) {
 		settings, become, err := c.Connection()
+		if err == nil {
+			err = c.checkPlatform(settings, become)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -34,7 +34,9 @@ func (r *Runner) support(kind, name string) (how event.Support, hint string) {
 			hint = diag.DidYouMean(name, lookups.Names())
 		}
 	case kindConnection:
-		native = transport.HasConnection(connectionKind(name))
+		if native = transport.HasConnection(connectionKind(name)); isWindowsRemoting(connectionKind(name)) {
+			hint = useSSH
+		}
 	case kindBecome:
 		native = transport.HasBecomeMethod(modules.ShortName(name))
 	case kindStrategy:

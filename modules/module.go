@@ -31,6 +31,8 @@ type Definition struct {
 	TakesDefaults func(key string) bool
 	// New returns a pointer to an empty options struct.
 	New func() Module
+	// Platform says which hosts it can work on. It does not bind a module that leaves its host alone.
+	Platform Platform
 	// FreeForm names the option that takes an argument written without a key.
 	FreeForm string
 	// Verbatim keeps a free-form argument whole, as for a command: only the module's own options are
@@ -49,6 +51,16 @@ type Definition struct {
 	// SetsVariables marks Result.Facts as the user's own variables, as for set_fact, not a host's claims.
 	SetsVariables bool
 }
+
+// Platform is a kind of host.
+type Platform int
+
+// The kinds of host that a module may be for.
+const (
+	POSIX Platform = iota
+	Windows
+	AnyPlatform
+)
 
 // Plan is what a module found, and what it would do about it.
 type Plan struct {

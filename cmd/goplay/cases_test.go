@@ -36,6 +36,8 @@ func provide(t *testing.T, word string, kube func(testing.TB) *testenv.Cluster) 
 		return testenv.Machine(t, testenv.MachineOptions{Python: *record}).Env()
 	case "k8s":
 		return kube(t).Env()
+	case "windows":
+		return testenv.WindowsCluster(t)
 	case "root":
 		testenv.NeedRoot(t)
 	default:
@@ -64,7 +66,7 @@ func TestCases(t *testing.T) {
 	t.Run("local", func(t *testing.T) { runAll(t, cases, localTransport) })
 	if !*record {
 		// A throwaway machine is always reached by SSH, so its cases have nothing more to show.
-		cases = slices.DeleteFunc(cases, func(c *fixture.Case) bool { return c.Has("host") })
+		cases = slices.DeleteFunc(cases, func(c *fixture.Case) bool { return c.Has("host") || c.Has("windows") })
 		t.Run("ssh", func(t *testing.T) { runAll(t, cases, testenv.SSHD(t).Env()...) })
 	}
 }

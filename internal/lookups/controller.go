@@ -111,6 +111,7 @@ var followedVersions = map[string]string{
 	"ansible.builtin":   "",
 	"ansible.posix":     "2.1.0",
 	"ansible.utils":     "6.0.1",
+	"ansible.windows":   "3.3.0",
 	"community.general": "12.4.0",
 	"kubernetes.core":   "6.3.0",
 }

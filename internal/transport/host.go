@@ -51,6 +51,8 @@ type Account struct {
 // Command is a program and its arguments. Nothing in it is read by a shell unless Argv names one.
 type Command struct {
 	Argv []string
+	// RawArguments ends the command line as it is, on a Windows host, where each program splits its own.
+	RawArguments string
 	// Dir is the working folder; empty means the account's.
 	Dir string
 	// Env adds to the environment. It travels on input, never as arguments.

@@ -185,7 +185,9 @@ func (l *link) startShell(ctx context.Context, become Become, terminal bool) (*s
 		if become.Method != "" {
 			err = escalate(limited, s.wire, become, l.settings.shell())
 		}
-		if err == nil {
+		if err == nil && l.settings.WindowsShell != "" {
+			err = s.helloPowerShell(limited)
+		} else if err == nil {
 			err = s.hello(limited, become.Method != "")
 		}
 		if err != nil {

@@ -61,6 +61,11 @@ func (p *Pool) Host(s Settings, b Become, env map[string]string) Host {
 			}
 		}
 		c, _ := p.connection(s)
+		if s.WindowsShell != "" && b.Method != "" {
+			return nil, notOnWindows("become")
+		} else if s.WindowsShell != "" {
+			return &Windows{remote{connection: c}}, nil
+		}
 		return remote{c, b}, nil
 	}}
 }

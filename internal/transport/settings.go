@@ -25,6 +25,8 @@ type Settings struct {
 	Retries int
 	// Shell is the POSIX shell to start on the host; empty means /bin/sh.
 	Shell string
+	// WindowsShell is sshd's default shell on a Windows host, "cmd" or "powershell". It is empty for other hosts.
+	WindowsShell string
 	// Dir is where a local connection starts.
 	Dir     string
 	Kubectl Kubectl

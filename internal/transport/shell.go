@@ -38,6 +38,8 @@ type shell struct {
 	secret string
 	greeting
 	swept map[string]bool
+	// powerShell marks a Windows host's shell, which takes operations in place of code.
+	powerShell bool
 
 	// queue holds a token, whose holder may add a request.
 	queue    chan struct{}
@@ -72,6 +74,11 @@ type exchange struct {
 // ask sends code and lets read take the reply, after those to earlier requests. An error from read leaves the
 // conversation in an unknown state, and so ends the shell.
 func (s *shell) ask(ctx context.Context, code string, read func(*exchange) error) error {
+	return s.converse(ctx, func(number int) []byte { return group(fmt.Sprintf("gp_begin %d\n%s", number, code)) }, read)
+}
+
+// converse is ask, for a request in any language.
+func (s *shell) converse(ctx context.Context, request func(number int) []byte, read func(*exchange) error) error {
 	select {
 	case s.queue <- struct{}{}:
 	case <-ctx.Done():
@@ -82,7 +89,7 @@ func (s *shell) ask(ctx context.Context, code string, read func(*exchange) error
 	earlier, done := s.lastReply, make(chan struct{})
 	s.lastReply = done
 	defer close(done)
-	err := s.send(ctx, group(fmt.Sprintf("gp_begin %d\n%s", s.requests, code)))
+	err := s.send(ctx, request(s.requests))
 	<-s.queue
 	if err == nil {
 		select {
@@ -126,6 +133,9 @@ func (x *exchange) each(take func(kind, detail string, body []byte) error) error
 }
 
 func (s *shell) ping(ctx context.Context) error {
+	if s.powerShell {
+		return s.perform(ctx, operation{name: "ping"})
+	}
 	return s.ask(ctx, "gp_say end", func(x *exchange) error {
 		_, err := x.record(ctx, &x.stdout, x.marker, io.Discard)
 		return err

@@ -23,6 +23,8 @@ const silenceFactor = 6
 type sshCarrier struct {
 	client *sshclient.Client
 	shell  string
+	// launch is the command that starts a shell.
+	launch string
 	closed chan struct{}
 }
 
@@ -47,7 +49,10 @@ func connectSSH(ctx context.Context, dialer *sshclient.Dialer, s Settings, onSil
 	if err != nil {
 		return nil, err
 	}
-	c := &sshCarrier{client: client, shell: s.shell(), closed: make(chan struct{})}
+	c := &sshCarrier{client: client, shell: s.shell(), launch: shellwords.Quote(s.shell()), closed: make(chan struct{})}
+	if s.WindowsShell != "" {
+		c.launch = powerShellLaunch()
+	}
 	go func() {
 		_ = client.Wait()
 		close(c.closed)
@@ -83,7 +88,7 @@ func (c *sshCarrier) start(ctx context.Context, terminal bool) (*stream, error) 
 	}
 	done := make(chan started)
 	go func() {
-		open := func() (*stream, error) { return c.exec(shellwords.Quote(c.shell), false) }
+		open := func() (*stream, error) { return c.exec(c.launch, false) }
 		if terminal {
 			open = c.startWithTerminal
 		}

@@ -13,6 +13,7 @@ import (
 	"goplay/modules/packages"
 	"goplay/modules/services"
 	"goplay/modules/system"
+	"goplay/modules/windows"
 )
 
 // Registry returns the native modules.
@@ -28,6 +29,7 @@ func Registry() *modules.Registry {
 		services.Definitions,
 		system.Definitions,
 		k8s.Definitions,
+		windows.Definitions,
 	)
 }
 

@@ -9,10 +9,11 @@ import (
 )
 
 var asyncStatusDefinition = modules.Definition{
-	Name:    "ansible.builtin.async_status",
-	Summary: "Reports on a task that was started with async and poll: 0.",
-	Notes:   "Only jobs of command and shell outlive goplay.",
-	New:     func() modules.Module { return new(asyncStatus) },
+	Name:     "ansible.builtin.async_status",
+	Summary:  "Reports on a task that was started with async and poll: 0.",
+	Notes:    "Only jobs of command and shell outlive goplay.",
+	Platform: modules.AnyPlatform,
+	New:      func() modules.Module { return new(asyncStatus) },
 }
 
 type asyncStatus struct {

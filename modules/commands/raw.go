@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 
+	"goplay/internal/diag"
 	"goplay/internal/transport"
 	"goplay/modules"
+	"goplay/modules/internal/winhost"
 )
 
 var rawDefinition = modules.Definition{
 	Name:     "ansible.builtin.raw",
 	Summary:  "Runs a command line in the user's login shell, and returns its output untouched.",
-	Notes:    "The host still needs a POSIX shell. No terminal is allocated, so lines end in \\n and stderr stays apart.",
+	Notes:    "The host still needs a POSIX shell or PowerShell. No terminal is allocated, so lines end in \\n and stderr stays apart.",
+	Platform: modules.AnyPlatform,
 	FreeForm: "_raw_params",
 	Verbatim: true,
 	New:      func() modules.Module { return new(raw) },
@@ -24,17 +27,37 @@ type raw struct {
 
 func (m *raw) Plan(_ context.Context, task *modules.Task) (modules.Plan, error) {
 	run := func(ctx context.Context, result *modules.Result) error {
-		usual, err := loginShell(ctx, task)
+		command, err := m.command(ctx, task)
 		if err != nil {
 			return err
 		}
-		output, err := task.Host.Run(ctx, transport.Command{Argv: []string{cmp.Or(m.Executable, usual), "-c", m.Line}})
+		output, err := task.Host.Run(ctx, command)
 		if err != nil {
 			return err
+		}
+		if command.Argv[0] == winhost.Program {
+			output.Stderr = winhost.PlainErrors(output.Stderr)
 		}
 		return report(result, output)
 	}
 	return modules.Plan{Steps: []modules.Step{{Reason: "raw always runs", Effect: modules.Unforeseeable, Apply: run}}}, nil
+}
+
+func (m *raw) command(ctx context.Context, task *modules.Task) (transport.Command, error) {
+	settings, _, err := task.State.Connection()
+	switch {
+	case err != nil:
+		return transport.Command{}, err
+	case settings.WindowsShell != "" && m.Executable != "":
+		return transport.Command{}, diag.Errorf(diag.Unsupported, diag.Pos{}, "goplay does not support the option executable of raw on a Windows host")
+	case settings.WindowsShell == "cmd":
+		// With /s, cmd takes off exactly the outer pair of quotes.
+		return transport.Command{Argv: []string{"cmd.exe", "/s", "/c"}, RawArguments: `"` + m.Line + `"`}, nil
+	case settings.WindowsShell != "":
+		return winhost.PowerShell(m.Line, "-NonInteractive"), nil
+	}
+	usual, err := loginShell(ctx, task)
+	return transport.Command{Argv: []string{cmp.Or(m.Executable, usual), "-c", m.Line}}, err
 }
 
 // loginShell returns the shell that sshd would hand a command to. Locally and under become there is none.

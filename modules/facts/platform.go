@@ -112,16 +112,21 @@ func dateFacts(s *snapshot, facts *value.Map) {
 	} else if july != "" {
 		summerZone = field(seasons, 3)
 	}
+	facts.Set("date_time", dateTime(now, zone, summerZone))
+}
+
+func dateTime(now time.Time, zone, summerZone string) *value.Map {
+	epoch := fmt.Sprint(now.Unix())
 	// Weeks start on Monday, and the days before the year's first Monday are week 0.
 	week := (now.YearDay() + 6 - (int(now.Weekday())+6)%7) / 7
-	facts.Set("date_time", value.NewMap(
+	return value.NewMap(
 		"year", now.Format("2006"), "month", now.Format("01"), "weekday", now.Weekday().String(),
 		"weekday_number", fmt.Sprint(int(now.Weekday())), "weeknumber", fmt.Sprintf("%02d", week), "day", now.Format("02"),
 		"hour", now.Format("15"), "minute", now.Format("04"), "second", now.Format("05"), "epoch", epoch, "epoch_int", epoch,
 		"date", now.Format(time.DateOnly), "time", now.Format(time.TimeOnly),
 		"iso8601_micro", now.UTC().Format("2006-01-02T15:04:05.000000Z"), "iso8601", now.UTC().Format(time.RFC3339),
 		"iso8601_basic", fmt.Sprintf("%s%06d", now.Format("20060102T150405"), now.Nanosecond()/1000),
-		"iso8601_basic_short", now.Format("20060102T150405"), "tz", zone, "tz_dst", summerZone, "tz_offset", offset))
+		"iso8601_basic_short", now.Format("20060102T150405"), "tz", zone, "tz_dst", summerZone, "tz_offset", now.Format("-0700"))
 }
 
 // offsetSeconds reads a zone's offset, such as "-0330".

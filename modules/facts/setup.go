@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"goplay/internal/pyglob"
+	"goplay/internal/transport"
 	"goplay/internal/value"
 	"goplay/modules"
 )
@@ -14,17 +15,22 @@ import (
 // Definitions lists the family's modules.
 var Definitions = []modules.Definition{
 	{
-		Name:    "ansible.builtin.setup",
-		Summary: "Gathers facts about the host.",
-		Notes:   "facts.md lists the facts.",
-		New:     func() modules.Module { return new(setup) },
+		Name:     "ansible.builtin.setup",
+		Summary:  "Gathers facts about the host.",
+		Platform: modules.AnyPlatform,
+		Notes:    "facts.md lists the facts.",
+		New:      func() modules.Module { return new(setup) },
 	},
 	{
-		Name:    "ansible.builtin.gather_facts",
-		Summary: "Gathers facts about the host, as setup does.",
-		New:     func() modules.Module { return new(gatherFacts) },
+		Name:     "ansible.builtin.gather_facts",
+		Summary:  "Gathers facts about the host, as setup does.",
+		Platform: modules.AnyPlatform,
+		New:      func() modules.Module { return new(gatherFacts) },
 	},
 }
+
+// usualFactPath is the default of fact_path.
+const usualFactPath = "/etc/ansible/facts.d"
 
 type setup struct {
 	GatherSubset  []string `arg:"gather_subset" default:"all" doc:"Groups of facts to gather beside min, or with ! to leave out."`
@@ -39,6 +45,11 @@ type gatherFacts struct {
 }
 
 func (m *setup) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan, err error) {
+	if windows, err := transport.WindowsOf(ctx, task.Host); err != nil {
+		return plan, err
+	} else if windows != nil {
+		return m.planWindows(ctx, task, windows)
+	}
 	chosen, err := chooseGroups(m.GatherSubset)
 	if err != nil {
 		return plan, err
@@ -55,15 +66,20 @@ func (m *setup) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan
 	for _, g := range chosen {
 		g.collect(s, found)
 	}
-	add(found, "gather_subset", value.List(m.GatherSubset), "module_setup", true)
+	plan.Result.Facts, plan.Result.Warnings = m.filtered(found), s.warnings
+	return plan, nil
+}
 
-	plan.Result.Facts, plan.Result.Warnings = value.NewMap(), s.warnings
+// filtered returns the facts that the task asks for, under their full names.
+func (m *setup) filtered(found *value.Map) *value.Map {
+	add(found, "gather_subset", value.List(m.GatherSubset), "module_setup", true)
+	facts := value.NewMap()
 	for key, fact := range found.All() {
 		if name := fullName(key.(string)); m.wants(name) {
-			plan.Result.Facts.Set(name, fact)
+			facts.Set(name, fact)
 		}
 	}
-	return plan, nil
+	return facts
 }
 
 // chosenPython returns the program that ansible_python_interpreter names, or "" if Python is to be looked for.

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"goplay/internal/transport"
-	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
 )
@@ -45,7 +44,7 @@ func (m *copier) Validate() error {
 
 func (m *copier) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
 	if m.Content != nil {
-		return m.planLocal(ctx, task, parcel{Source: hostfile.Bytes(m.Dest, []byte(contentText(m.Content))), mode: 0o600})
+		return m.planLocal(ctx, task, parcel{Source: hostfile.Content(m.Dest, m.Content), mode: 0o600})
 	}
 	if m.RemoteSrc {
 		return m.planRemote(ctx, task)
@@ -62,16 +61,6 @@ func (m *copier) Plan(ctx context.Context, task *modules.Task) (modules.Plan, er
 		return modules.Plan{}, err
 	}
 	return m.planLocal(ctx, task, parcel{Source: source, base: filepath.Base(path), mode: localMode(info), folders: m.folderAttrs()})
-}
-
-func contentText(content any) string {
-	switch content := content.(type) {
-	case value.Bytes:
-		return string(content)
-	case *value.Map, []any, value.Tuple:
-		return value.JSON(content, value.JSONOptions{ASCII: true})
-	}
-	return value.Str(content)
 }
 
 func (m *copier) folderAttrs() hostfile.Attrs {

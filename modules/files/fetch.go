@@ -17,10 +17,11 @@ import (
 )
 
 var fetchDefinition = modules.Definition{
-	Name:    "ansible.builtin.fetch",
-	Summary: "Copies a host's file to the controller.",
-	Notes:   "As in Ansible, check mode skips it.",
-	New:     func() modules.Module { return &fetch{} },
+	Name:     "ansible.builtin.fetch",
+	Summary:  "Copies a host's file to the controller.",
+	Notes:    "As in Ansible, check mode skips it.",
+	Platform: modules.AnyPlatform,
+	New:      func() modules.Module { return &fetch{} },
 }
 
 type fetch struct {
@@ -104,13 +105,19 @@ func (m *fetch) localPath(ctx context.Context, task *modules.Task, src string) (
 	if !filepath.IsAbs(dest) {
 		dest = filepath.Join(task.Files.PlaybookDir(), dest)
 	}
+	written := m.Src
+	if windows, err := transport.WindowsOf(ctx, task.Host); err != nil {
+		return "", err
+	} else if windows != nil {
+		src, written = strings.ReplaceAll(src, `\`, "/"), strings.ReplaceAll(written, `\`, "/")
+	}
 	src = path.Clean("/" + src)
 	switch {
 	case !m.Flat:
 		return filepath.Join(dest, path.Clean("/"+task.HostName), src), nil
 	case strings.HasSuffix(m.Dest, "/"):
 		// The name is the one in the playbook, whatever the host makes of ~.
-		return filepath.Join(dest, path.Base(path.Clean("/"+m.Src))), nil
+		return filepath.Join(dest, path.Base(path.Clean("/"+written))), nil
 	}
 	if info, err := os.Stat(dest); err == nil && info.IsDir() {
 		return "", fmt.Errorf("dest is an existing directory, use a trailing slash if you want to fetch src into that directory: %s", dest)

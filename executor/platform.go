@@ -1,0 +1,66 @@
+package executor
+
+import (
+	"context"
+	"strings"
+
+	"goplay/internal/diag"
+	"goplay/internal/transport"
+	"goplay/modules"
+)
+
+const (
+	windowsHosts = "a Windows host has ansible_connection: ssh, and ansible_shell_type: cmd or powershell"
+	useSSH       = "reach Windows over SSH, as docs/windows.md shows"
+)
+
+func isWindowsRemoting(connection string) bool { return connection == "winrm" || connection == "psrp" }
+
+// windowsShell returns "powershell" or "cmd" for a Windows host. A POSIX host's login shell makes no difference.
+func (k *keywords) windowsShell() string {
+	if name := modules.ShortName(k.textVar("", "ansible_shell_type")); name == "powershell" || name == "cmd" {
+		return name
+	}
+	return ""
+}
+
+// checkPlatform refuses a module, or a way of connecting, that does not suit the host's system.
+func (c *call) checkPlatform(settings transport.Settings, become transport.Become) error {
+	name, isWindows := modules.ShortName(c.definition.Name), settings.WindowsShell != ""
+	switch platform := c.definition.Platform; {
+	case isWindowsRemoting(settings.Kind):
+		return c.errorf(diag.Unsupported, "goplay does not support the connection %s; %s", settings.Kind, useSSH).
+			WithHint(windowsHosts)
+	case isWindows && become.Method != "":
+		return c.errorf(diag.Unsupported, "goplay does not support become on a Windows host").
+			WithHint("log in as the user that the task needs, and set ansible_become: false")
+	case isWindows && platform == modules.POSIX:
+		return c.errorf(diag.Unsupported, "the module %s cannot run on a Windows host; %s", name, c.windowsCounterpart(name))
+	case !isWindows && platform == modules.Windows:
+		return c.errorf(diag.Unsupported, "the module %s needs a Windows host; on this one use %s", name, strings.TrimPrefix(name, "win_")).
+			WithHint(windowsHosts)
+	}
+	return nil
+}
+
+func (c *call) windowsCounterpart(name string) string {
+	registry := c.runner.options.Modules
+	switch counterpart := "win_" + name; {
+	case name == "systemd" || name == "systemd_service" || name == "sysvinit":
+		return "use win_service"
+	case registry.Find(counterpart) != nil:
+		return "use " + counterpart
+	case moduleNames{registry}.Exists(counterpart):
+		return "goplay lacks " + counterpart + ", so use win_shell"
+	}
+	return "use win_shell"
+}
+
+// Windows serves transport.WindowsOf.
+func (l lazyHost) Windows(ctx context.Context) (*transport.Windows, error) {
+	h, err := l()
+	if err != nil {
+		return nil, err
+	}
+	return transport.WindowsOf(ctx, h)
+}

@@ -1,0 +1,30 @@
+package windows
+
+import (
+	"context"
+	"path/filepath"
+
+	"goplay/modules"
+	"goplay/modules/internal/hostfile"
+)
+
+var templateDefinition = modules.Definition{
+	Name:     "ansible.windows.win_template",
+	Summary:  "Renders a Jinja template into a file on a Windows host.",
+	Platform: modules.Windows,
+	New:      func() modules.Module { return new(template) },
+}
+
+type template struct {
+	hostfile.Template
+	destination
+	Newline string `arg:"newline_sequence" default:"\\r\\n" doc:"Line ending of the result: \\n, \\r or \\r\\n."`
+}
+
+func (m *template) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	source, err := m.Render(task, m.Dest, m.Newline)
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	return m.deliver(ctx, task, source, filepath.Base(source.Name))
+}
