@@ -2,6 +2,9 @@
 package all
 
 import (
+	"maps"
+
+	"goplay/jinja"
 	"goplay/modules"
 	"goplay/modules/accounts"
 	"goplay/modules/commands"
@@ -35,3 +38,9 @@ func Registry() *modules.Registry {
 
 // Lookups returns the lookups that come with the modules.
 func Lookups() map[string]modules.Lookup { return k8s.Lookups }
+
+// WithFilters adds the filters that come with the modules to a table, and returns it.
+func WithFilters(table map[string]jinja.Func) map[string]jinja.Func {
+	maps.Copy(table, k8s.Filters)
+	return table
+}

@@ -35,7 +35,9 @@ func isUnknownField(warning string) bool { return strings.HasPrefix(warning, "un
 
 // awaitsSchema reports whether the server judged an object by a definition that the task would first have changed.
 func (e *entry) awaitsSchema() bool {
-	objected := refusedWith(e.err, http.StatusBadRequest, http.StatusUnprocessableEntity) || slices.ContainsFunc(e.warnings, isUnknownField)
+	// Server-side apply reports an undeclared field as the server's own fault.
+	objected := refusedWith(e.err, http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError) ||
+		slices.ContainsFunc(e.warnings, isUnknownField)
 	return objected && slices.ContainsFunc(e.needs, func(needed *entry) bool { return needed.id().isCRD() && needed.changed })
 }
 

@@ -4,7 +4,10 @@
 // the task changes anything.
 package k8s
 
-import "goplay/modules"
+import (
+	"goplay/jinja"
+	"goplay/modules"
+)
 
 // Definitions lists the family's modules.
 var Definitions = []modules.Definition{
@@ -25,6 +28,11 @@ var Definitions = []modules.Definition{
 // Lookups lists the family's lookups under each of their names.
 var Lookups = map[string]modules.Lookup{
 	"k8s": lookup, "kubernetes.core.k8s": lookup, "community.kubernetes.k8s": lookup,
+}
+
+// Filters lists the family's filters likewise.
+var Filters = map[string]jinja.Func{
+	"k8s_config_resource_name": configResourceName, "kubernetes.core.k8s_config_resource_name": configResourceName,
 }
 
 func define(name, summary string, create func() modules.Module) modules.Definition {

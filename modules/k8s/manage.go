@@ -2,8 +2,6 @@ package k8s
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -162,26 +160,4 @@ func (m *manage) addUnwanted(ctx context.Context, b *batch, definition *value.Ma
 		e.err, e.change, e.decide = nil, change{method: methodDelete, reason: "is absent, as is its kind"}, nil
 	}
 	return nil
-}
-
-// withHashedName gives the same names as kubernetes.core, so that a change of tool replaces no objects.
-func withHashedName(definition *value.Map) *value.Map {
-	kind, nameKey := textAt(definition, "kind"), "name"
-	if kind != "ConfigMap" && kind != "Secret" {
-		return definition
-	} else if textAt(definition, "metadata", "name") == "" {
-		nameKey = "generateName"
-	}
-	name := textAt(definition, "metadata", nameKey)
-	hashed := value.NewMap("data", "", "kind", kind, nameKey, name)
-	if data, has := definition.Get("data"); has {
-		hashed.Set("data", data)
-	}
-	if kind == "Secret" {
-		hashed.Set("type", textAt(definition, "type"))
-	}
-	sum := sha256.Sum256([]byte(compactJSON(hashed)))
-	// As in kubectl, the digits that could spell a word are replaced.
-	suffix := strings.NewReplacer("0", "g", "1", "h", "3", "k", "a", "m", "e", "t").Replace(hex.EncodeToString(sum[:5]))
-	return with(definition, name+"-"+suffix, "metadata", nameKey)
 }

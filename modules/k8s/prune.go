@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
 
 	"goplay/internal/event"
 	"goplay/internal/value"
@@ -20,7 +22,9 @@ type pruning struct {
 	task           *modules.Task
 	applied, stale *batch
 	claim          *claim
-	// outdated says that the parent lists objects which are members no longer.
+	// recorded are the members that the parent listed before the task.
+	recorded []identity
+	// outdated says that the parent must be written again at the end.
 	outdated bool
 }
 
@@ -31,6 +35,7 @@ func (m *manage) planWithPruning(ctx context.Context, task *modules.Task, b *bat
 		return modules.Plan{}, fmt.Errorf("prune: %w", err)
 	}
 	b.observe(ctx)
+	p.leaveOutForbidden(ctx)
 	plan, err := b.planObserved()
 	if err != nil {
 		return plan, err
@@ -77,10 +82,26 @@ func (p *pruning) prepare(ctx context.Context, options deleteOptions) error {
 	for _, id := range members {
 		current[id] = true
 	}
-	former := slices.DeleteFunc(recorded, func(id identity) bool { return current[id] })
+	p.recorded = recorded
+	former := slices.DeleteFunc(slices.Clone(recorded), func(id identity) bool { return current[id] })
 	p.outdated = len(former) > 0
 	p.applied.entries = slices.Insert(p.applied.entries, 0, p.parentEntry(slices.Concat(members, former)))
 	return p.findStale(ctx, former, options)
+}
+
+// leaveOutForbidden keeps the objects that the user may not touch off the parent until they are written.
+// Once listed, they could be neither checked nor pruned, and would fail every later run.
+func (p *pruning) leaveOutForbidden(ctx context.Context) {
+	parent, members := p.applied.entries[0], slices.Clone(p.recorded)
+	for _, e := range p.applied.entries[1:] {
+		if !refusedWith(e.err, http.StatusForbidden) {
+			members = append(members, e.id())
+		}
+	}
+	if record := p.record(members); !p.task.Check && !same(record, parent.definition) {
+		parent.definition, p.outdated = record, true
+		p.applied.look(ctx, parent)
+	}
 }
 
 // enrol labels the task's objects as members.
@@ -90,10 +111,13 @@ func (p *pruning) enrol() error {
 	}
 	p.applied.link()
 	for _, e := range p.applied.entries {
-		if e.name == "" {
+		switch id := e.id(); {
+		case e.name == "":
 			return fmt.Errorf("a %s has no name, and each member of a set needs one", e.kind)
-		} else if e.id() == p.parent.id() {
-			return fmt.Errorf("%s is both one of the objects and the set's parent: choose another name", e.id())
+		case strings.ContainsAny(id.group+id.kind+id.namespace+id.name, "/\n"):
+			return fmt.Errorf("%q is not the name of an object", id.String())
+		case id == p.parent.id():
+			return fmt.Errorf("%s is both one of the objects and the set's parent: choose another name", id)
 		}
 		e.definition = with(e.definition, p.label(), partOfPath...)
 	}
@@ -110,11 +134,11 @@ func (p *pruning) members() (members []identity) {
 }
 
 func (p *pruning) parentEntry(members []identity) *entry {
-	c, record := p.applied.cluster, p.record(members)
-	return &entry{target: p.parent, definition: record, internal: true, decide: func(ctx context.Context, e *entry) (change, error) {
+	c := p.applied.cluster
+	return &entry{target: p.parent, definition: p.record(members), internal: true, decide: func(ctx context.Context, e *entry) (change, error) {
 		return c.foresee(ctx, e.target, func(live *value.Map) (change, error) {
 			_, err := p.membersIn(live)
-			return strategy{}.prepare(c, e.target, live, record), err
+			return strategy{}.prepare(c, e.target, live, e.definition), err
 		})
 	}}
 }
@@ -174,7 +198,7 @@ func (p *pruning) steps() []modules.Step {
 	if !p.outdated {
 		return nil
 	}
-	steps := []modules.Step{{Reason: p.parent.id().String() + " lists former members", Effect: modules.MayChange, Apply: p.apply}}
+	steps := []modules.Step{{Reason: p.parent.id().String() + " does not list the present members", Effect: modules.MayChange, Apply: p.apply}}
 	for _, e := range p.stale.entries {
 		steps = append(steps, modules.Step{Reason: e.id().String() + " " + e.reason, Effect: modules.MayChange})
 	}

@@ -123,9 +123,13 @@ func unready(object *value.Map) string {
 	replicas := intAt(object, "spec", "replicas")
 	switch textAt(object, "apiVersion") + " " + textAt(object, "kind") {
 	case "apps/v1 Deployment":
-		return shortfall(object, replicas, "replicas", "availableReplicas")
+		counters := []string{"replicas", "availableReplicas"}
+		if progressing := (condition{Type: "Progressing", Status: "True"}); progressing.unmet(object) == "" {
+			counters = append(counters, "updatedReplicas") // a paused one will never have them
+		}
+		return cmp.Or(shortfall(object, replicas, counters...), shortfall(object, 0, "unavailableReplicas"))
 	case "apps/v1 DaemonSet":
-		return shortfall(object, intAt(object, "status", "desiredNumberScheduled"), "updatedNumberScheduled", "numberReady", "numberAvailable")
+		return shortfall(object, intAt(object, "status", "desiredNumberScheduled"), "updatedNumberScheduled", "numberReady")
 	case "apps/v1 StatefulSet":
 		if textAt(object, "spec", "updateStrategy", "type") == "OnDelete" {
 			return shortfall(object, replicas, "replicas")
