@@ -3,11 +3,11 @@ package executor
 import (
 	"context"
 	_ "embed"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"goplay/internal/diag"
-	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/parser"
 )
@@ -24,11 +24,7 @@ func (r *Runner) newParser() *parser.Parser {
 	options := parser.Options{
 		Files: r.options.Loader, Modules: moduleNames{r.options.Modules}, Render: r.renderEarly, Warn: r.warnOfFile, AllowDebugger: r.options.Preflight,
 		RolesPath: r.config.RolesPath, CollectionsPath: r.config.CollectionsPath, PrivateRoleVars: r.config.PrivateRoleVars,
-	}
-	setting, _ := r.config.Get("DEFAULT_MODULE_PATH")
-	folders, _ := value.Items(setting)
-	for _, folder := range folders {
-		options.LibraryPath = append(options.LibraryPath, value.Str(folder))
+		LibraryPath: slices.Concat(r.config.ModulePath, r.config.ActionPath), Home: r.options.Python.AddHome,
 	}
 	return parser.New(options)
 }

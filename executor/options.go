@@ -89,7 +89,6 @@ type Runner struct {
 func New(options Options) *Runner {
 	r := &Runner{options: options, config: options.Config, pool: transport.NewPool(options.Console), stepping: options.Step}
 	r.parser, r.pool.Warn = r.newParser(), r.warn
-	options.Python.SearchIn(r.parser.Homes)
 	return r
 }
 

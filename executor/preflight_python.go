@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"cmp"
 	"errors"
 
 	"goplay/internal/diag"
@@ -47,6 +46,10 @@ func (s *survey) nativeModule(task *parser.Task, name string, certain bool) *mod
 // pythonPlugin records a filter, test or lookup that goplay itself lacks.
 func (s *survey) pythonPlugin(finding event.Finding) {
 	if s.trustsAnsible() {
+		// Ansible redirects the short names of many lookups to collections.
+		if finding.Kind != kindLookup && !s.runner.options.Python.SuggestsPlugin(finding.Name) {
+			s.add(finding)
+		}
 		return
 	}
 	switch err := s.runner.options.Python.FindPlugin(s.ctx, jinja.UseKind(finding.Kind), finding.Name); {
@@ -61,6 +64,9 @@ func (s *survey) pythonPlugin(finding event.Finding) {
 
 func missing(finding event.Finding, why error) event.Finding {
 	refusal := diag.At(finding.Pos, why)
-	finding.Support, finding.Hint = event.Missing, cmp.Or(refusal.Hint, refusal.Msg)
+	finding.Support, finding.Hint = event.Missing, refusal.Hint
+	if refusal.Hint == "" && !errors.Is(why, pybridge.ErrNativeOnly) {
+		finding.Hint = refusal.Msg
+	}
 	return finding
 }

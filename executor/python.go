@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"goplay/internal/diag"
 	"goplay/internal/lookups"
 	"goplay/internal/pybridge"
 	"goplay/internal/value"
+	"goplay/jinja"
 	"goplay/modules"
 	"goplay/parser"
 )
@@ -37,7 +39,7 @@ func (v *view) chooseModule(task *parser.Task, action string, native *modules.De
 	if native == nil && diag.KindOf(err) == diag.Unsupported {
 		short, refusal := modules.ShortName(action), diag.At(task.Pos, err)
 		// A name that Ansible knows is no misspelling.
-		if names := (moduleNames{v.runner.options.Modules}); !names.Exists(short) && (short == action || refusal.Hint == "") {
+		if names := (moduleNames{v.runner.options.Modules}); !names.Exists(short) && (short == action || strings.HasPrefix(action, "ansible.builtin.")) {
 			refusal.Hint = cmp.Or(diag.DidYouMean(short, names.Names()), refusal.Hint)
 		}
 		return nil, refusal
@@ -56,8 +58,9 @@ func (c *call) bridged(ctx context.Context, module *pybridge.Module) (*modules.D
 
 // runLookup runs goplay's lookup of that name, or else one written in Python.
 func (v *view) runLookup(name string, terms []any, options *value.Map) ([]any, error) {
-	if !lookups.Known(name) {
-		if results, err := v.runner.options.Python.Lookup(v.ctx, v, name, terms, options); !errors.Is(err, pybridge.ErrUnknown) {
+	if python := v.runner.options.Python; !lookups.Known(name) || python.ReplacesPlugin(jinja.UseLookup, name) {
+		v.AddMarks(value.Untrusted)
+		if results, err := python.Lookup(v.ctx, v, name, terms, options); !errors.Is(err, pybridge.ErrUnknown) {
 			return results, err
 		}
 	}

@@ -20,7 +20,9 @@ type Options struct {
 	// Plugin is asked for a filter or a test that is otherwise unknown, and returns nil if it has none, with an
 	// error if there is more to say than that. It may be nil.
 	Plugin func(kind UseKind, name string) (Func, error)
-	Warn   func(diag.Warning)
+	// Replaces says that Plugin is to be asked though the engine has that name. It may be nil.
+	Replaces func(kind UseKind, name string) bool
+	Warn     func(diag.Warning)
 	// Extensions is Ansible's jinja2_extensions setting.
 	Extensions []string
 	// Watched names the list variables whose positions are reported to a PositionWatcher.
@@ -91,10 +93,11 @@ func (e *Engine) find(kind UseKind, name string) *function {
 
 // search is find, with the reason that Options.Plugin gives for having nothing.
 func (e *Engine) search(kind UseKind, name string) (*function, error) {
-	if found := e.plugins[kind][name]; found != nil {
-		return found, nil
+	found := e.plugins[kind][name]
+	if found == nil {
+		found = e.plugins[kind][shortName(name)]
 	}
-	if found := e.plugins[kind][shortName(name)]; found != nil || e.options.Plugin == nil {
+	if e.options.Plugin == nil || found != nil && (e.options.Replaces == nil || !e.options.Replaces(kind, name)) {
 		return found, nil
 	}
 	fn, err := e.options.Plugin(kind, name)

@@ -39,6 +39,8 @@ type Options struct {
 	Modules Modules
 	Render  Renderer
 	Warn    func(diag.Warning)
+	// Home, when set, is told of the folder of each playbook and role, which may hold modules and plugins.
+	Home func(dir string)
 	// RolesPath, CollectionsPath and LibraryPath are searched for roles, collections and users' own modules.
 	RolesPath, CollectionsPath, LibraryPath []string
 	// PrivateRoleVars keeps the variables of listed and imported roles to those roles.
@@ -70,6 +72,9 @@ func (p *Parser) addHome(dir string) {
 	defer p.mu.Unlock()
 	if !slices.Contains(p.homes, dir) {
 		p.homes = append(p.homes, dir)
+		if p.options.Home != nil {
+			p.options.Home(dir)
+		}
 	}
 }
 

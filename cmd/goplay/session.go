@@ -84,7 +84,7 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	run := executor.Options{
 		Config: s.config, Modules: all.Registry(), Lookups: all.Lookups(), Sink: s.report, Console: console, Python: python,
 		Engine: jinja.New(jinja.Options{
-			Filters: all.WithFilters(filters.Filters()), Tests: filters.Tests(), Plugin: python.Plugin,
+			Filters: all.WithFilters(filters.Filters()), Tests: filters.Tests(), Plugin: python.Plugin, Replaces: python.ReplacesPlugin,
 			Warn: warn, Extensions: s.config.JinjaExtensions, Watched: executor.HostLists(),
 		}),
 		Limit: o.limit, Check: o.check, Step: o.step, StartAtTask: o.startAtTask, FlushCache: o.flushCache, Preflight: o.preflight,

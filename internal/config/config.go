@@ -14,9 +14,10 @@ type Config struct {
 	// Warnings arose while loading, and are the caller's to show.
 	Warnings []diag.Warning
 
-	Home                                  string
-	Inventory, RolesPath, CollectionsPath []string
-	ModulePath, JinjaExtensions           []string
+	Home                                         string
+	Inventory, RolesPath, CollectionsPath        []string
+	ActionPath, FilterPath, TestPath, LookupPath []string
+	ModulePath, JinjaExtensions                  []string
 
 	Forks, Verbosity, PollInterval int
 	TaskTimeout                    time.Duration
@@ -61,12 +62,15 @@ type Config struct {
 
 	Display Display
 
+	// Python is the interpreter_python setting: a host's Python, or a word that starts with "auto".
+	Python string
+
 	inert inert
 }
 
 // inert holds settings that tune Ansible's own machinery, and that playbooks are known to look up.
 type inert struct {
-	localTmp, python            string
+	localTmp                    string
 	pipelining, keepRemoteFiles bool
 	debug, nativeJinja          bool
 }

@@ -49,6 +49,11 @@ func (c *Config) runSettings() []setting {
 		{"DEFAULT_ROLES_PATH", "roles_path", "ANSIBLE_ROLES_PATH", paths{&c.RolesPath, ":"}, homeMark + "/roles:/usr/share/ansible/roles:/etc/ansible/roles"},
 		{"COLLECTIONS_PATHS", "collections_paths collections_path", "ANSIBLE_COLLECTIONS_PATHS ANSIBLE_COLLECTIONS_PATH", paths{&c.CollectionsPath, ":"}, homeMark + "/collections:/usr/share/ansible/collections"},
 		{"DEFAULT_MODULE_PATH", "library", "ANSIBLE_LIBRARY", paths{&c.ModulePath, ":"}, homeMark + "/plugins/modules:/usr/share/ansible/plugins/modules"},
+		{"INTERPRETER_PYTHON", "interpreter_python", "ANSIBLE_PYTHON_INTERPRETER", &c.Python, "auto"},
+		{"DEFAULT_ACTION_PLUGIN_PATH", "action_plugins", "ANSIBLE_ACTION_PLUGINS", paths{&c.ActionPath, ":"}, homeMark + "/plugins/action:/usr/share/ansible/plugins/action"},
+		{"DEFAULT_FILTER_PLUGIN_PATH", "filter_plugins", "ANSIBLE_FILTER_PLUGINS", paths{&c.FilterPath, ":"}, homeMark + "/plugins/filter:/usr/share/ansible/plugins/filter"},
+		{"DEFAULT_TEST_PLUGIN_PATH", "test_plugins", "ANSIBLE_TEST_PLUGINS", paths{&c.TestPath, ":"}, homeMark + "/plugins/test:/usr/share/ansible/plugins/test"},
+		{"DEFAULT_LOOKUP_PLUGIN_PATH", "lookup_plugins", "ANSIBLE_LOOKUP_PLUGINS", paths{&c.LookupPath, ":"}, homeMark + "/plugins/lookup:/usr/share/ansible/plugins/lookup"},
 		{"DEFAULT_JINJA2_EXTENSIONS", "jinja2_extensions", "ANSIBLE_JINJA2_EXTENSIONS", &c.JinjaExtensions, ""},
 		{"DEFAULT_FORKS", "forks", "ANSIBLE_FORKS", &c.Forks, "5"},
 		{"DEFAULT_VERBOSITY", "verbosity", "ANSIBLE_VERBOSITY", &c.Verbosity, ""},
@@ -195,7 +200,6 @@ func (c *Colors) settings() []setting {
 func (i *inert) settings() []setting {
 	return []setting{
 		{"DEFAULT_LOCAL_TMP", "local_tmp", "ANSIBLE_LOCAL_TEMP", path{&i.localTmp}, homeMark + "/tmp"},
-		{"INTERPRETER_PYTHON", "interpreter_python", "ANSIBLE_PYTHON_INTERPRETER", &i.python, "auto"},
 		{"ANSIBLE_PIPELINING", "pipelining connection.pipelining", "ANSIBLE_PIPELINING", &i.pipelining, ""},
 		{"DEFAULT_KEEP_REMOTE_FILES", "keep_remote_files", "ANSIBLE_KEEP_REMOTE_FILES", &i.keepRemoteFiles, ""},
 		{"DEFAULT_DEBUG", "debug", "ANSIBLE_DEBUG", &i.debug, ""},

@@ -10,9 +10,11 @@ import (
 	"errors"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 
 	"goplay/internal/config"
 	"goplay/internal/diag"
+	"goplay/jinja"
 )
 
 // Options are a bridge's surroundings.
@@ -28,8 +30,13 @@ type Bridge struct {
 	options Options
 	// life ends the helper. It is kept because filters are called without a context.
 	life       context.Context
-	homes      func() []string
 	hasAnsible func() bool
+
+	placing  sync.Mutex
+	homeDirs []string
+	// claims maps the query for a plugin to the user's file that seems to define it.
+	claims     sync.Map
+	hasPlugins atomic.Bool
 
 	starting sync.Mutex
 	helper   *helper
@@ -40,7 +47,8 @@ type Bridge struct {
 	found    memo[query, *resolution]
 	bundles  memo[string, *bundle]
 	groups   memo[string, []string]
-	plugins  memo[query, bool]
+	plugins  memo[query, string]
+	replaced memo[query, bool]
 	pythons  memo[storeKey, string]
 	stores   memo[storeKey, *store]
 }
@@ -51,11 +59,15 @@ func New(life context.Context, options Options) *Bridge {
 		_, err := exec.LookPath(ansibleCommand)
 		return err == nil && !options.NativeOnly
 	})
-	return &Bridge{options: options, life: life, homes: func() []string { return nil }, hasAnsible: hasAnsible}
+	b := &Bridge{options: options, life: life, hasAnsible: hasAnsible}
+	c := options.Config
+	for kind, folders := range map[jinja.UseKind][]string{jinja.UseFilter: c.FilterPath, jinja.UseTest: c.TestPath, jinja.UseLookup: c.LookupPath} {
+		for _, folder := range folders {
+			b.noteClaims(kind, folder)
+		}
+	}
+	return b
 }
-
-// SearchIn says where to learn the folders of playbooks and roles, whose number grows as includes are read.
-func (b *Bridge) SearchIn(homes func() []string) { b.homes = homes }
 
 // HasAnsible reports whether there is an Ansible to ask, and the bridge may ask it. It starts no Python.
 func (b *Bridge) HasAnsible() bool { return b.hasAnsible() }
@@ -75,7 +87,8 @@ func (b *Bridge) Close() {
 }
 
 var (
-	errNativeOnly = errors.New("--native-only rules out running Python")
+	// ErrNativeOnly is the cause of the refusals under --native-only.
+	ErrNativeOnly = errors.New("--native-only rules out running Python")
 	errNoAnsible  = errors.New("Ansible is not installed to supply it") //nolint:staticcheck // a proper name
 )
 

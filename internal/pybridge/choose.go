@@ -42,7 +42,7 @@ func (b *Bridge) Choose(ctx context.Context, wish Wish) (*Module, error) {
 	if !wish.OnTask && (errors.Is(err, errAction) || err == nil && m.front != nil && m.front.partial) {
 		return nil, nil
 	}
-	for _, why := range []error{errNativeOnly, errNoAnsible} {
+	for _, why := range []error{ErrNativeOnly, errNoAnsible} {
 		if errors.Is(err, why) {
 			refusal := cannotAsk("", why)
 			refusal.Msg = ChoiceVar + " asks for Ansible's module " + wish.Name + ", but " + why.Error()

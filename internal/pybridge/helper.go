@@ -63,7 +63,7 @@ type helper struct {
 
 func (b *Bridge) runningHelper() (*helper, error) {
 	if b.options.NativeOnly {
-		return nil, errNativeOnly
+		return nil, ErrNativeOnly
 	}
 	b.starting.Lock()
 	defer b.starting.Unlock()

@@ -228,21 +228,27 @@ def find_jinja_plugin(kind, name):
             plugin = next((p for p in loader.all() if p._load_name.rpartition(".")[2] == short), None)
         if plugin is None:
             return None
-        jinja_plugins[kind, name] = plugin.j2_function
+        jinja_plugins[kind, name] = plugin
     return jinja_plugins[kind, name]
 
 
-def exists(request):
+def origin(request):
     if request["kind"] == "lookup":
-        return loaders.lookup_loader.has_plugin(request["name"])
-    return find_jinja_plugin(request["kind"], request["name"]) is not None
+        path = loaders.lookup_loader.find_plugin(request["name"])
+    else:
+        plugin = find_jinja_plugin(request["kind"], request["name"])
+        path = plugin and plugin._original_path
+    if not path:
+        return ""
+    installed = path.startswith(os.path.dirname(release.__file__) + os.sep) or "/ansible_collections/" in path
+    return "installed" if installed else "own"
 
 
 def apply(request):
     """Calls a filter or a test through Jinja, which knows the ones that want its environment."""
     args, kwargs = untagged(request["value"])
     environment = jinja2.Environment()
-    environment.filters["plugin"] = find_jinja_plugin(request["kind"], request["name"])
+    environment.filters["plugin"] = find_jinja_plugin(request["kind"], request["name"]).j2_function
     context = environment.from_string("").new_context()
     return tagged(environment.call_filter("plugin", args[0], args[1:], kwargs, context=context))
 
@@ -255,7 +261,7 @@ def lookup(request):
     return tagged(plugin.run(terms, variables=variables, **options))
 
 
-OPERATIONS = {operation.__name__: operation for operation in (resolve, bundle, group, exists, apply, lookup)}
+OPERATIONS = {operation.__name__: operation for operation in (resolve, bundle, group, origin, apply, lookup)}
 
 
 def add_homes(homes):

@@ -33,26 +33,28 @@ func (b *Bridge) listing(dir string) map[string]string {
 	})
 }
 
-// inHomes returns the path of a plugin that a playbook or role keeps in a folder of that name, or "".
-func (b *Bridge) inHomes(folder, name string) string {
+// ownFile returns the path of a plugin in a playbook's or role's folder of that name, or in a configured one, or "".
+func (b *Bridge) ownFile(name, folder string, configured []string) string {
+	name = strings.TrimPrefix(name, "ansible.legacy.")
 	for _, home := range b.homes() {
 		if path := b.listing(filepath.Join(home, folder))[name]; path != "" {
+			return path
+		}
+	}
+	for _, dir := range configured {
+		if path := b.listing(dir)[name]; path != "" {
 			return path
 		}
 	}
 	return ""
 }
 
-// inLibrary returns the path of a module of the user's own, or "".
 func (b *Bridge) inLibrary(name string) string {
-	name = strings.TrimPrefix(name, "ansible.legacy.")
-	path := b.inHomes("library", name)
-	for _, dir := range b.options.Config.ModulePath {
-		if path == "" {
-			path = b.listing(dir)[name]
-		}
-	}
-	return path
+	return b.ownFile(name, "library", b.options.Config.ModulePath)
+}
+
+func (b *Bridge) hasOwnAction(name string) bool {
+	return b.ownFile(name, "action_plugins", b.options.Config.ActionPath) != ""
 }
 
 // inCollections reports whether one of the collections, other than those that native comes from, has the module.
@@ -82,6 +84,5 @@ func (b *Bridge) Replaces(native *modules.Definition, name string, collections [
 	if strings.Contains(short, ".") {
 		return false
 	}
-	return b.inLibrary(short) != "" || b.inHomes("action_plugins", short) != "" ||
-		short == name && b.inCollections(name, collections, native)
+	return b.inLibrary(short) != "" || b.hasOwnAction(short) || short == name && b.inCollections(name, collections, native)
 }

@@ -85,8 +85,7 @@ func (m *Module) interpreter(use Use) ([]string, error) {
 	program := path.Base(words[0])
 	chosen := use.Setting("ansible_" + program + "_interpreter")
 	if program == "python" {
-		configured, _ := m.bridge.options.Config.Get("INTERPRETER_PYTHON")
-		chosen, words[0] = cmp.Or(chosen, value.Str(configured)), ""
+		chosen, words[0] = cmp.Or(chosen, m.bridge.options.Config.Python), ""
 	}
 	if strings.TrimSpace(chosen) == "" || slices.Contains([]string{"auto", "auto_silent", "auto_legacy", "auto_legacy_silent"}, chosen) {
 		return words, nil
@@ -128,6 +127,8 @@ func (in *invocation) run(ctx context.Context, task *modules.Task) (output trans
 	account, err := task.Host.Account(ctx)
 	if err != nil {
 		return output, err
+	} else if account.System == "Windows" {
+		return output, diag.Errorf(diag.Unsupported, diag.Pos{}, "goplay cannot run %s on Windows", m.Describe())
 	}
 	key := storeKey{account.Machine, account.UID, m.source.style == compiled}
 	interpreter, err := in.onHost(ctx, task.Host, key, packed.Pythons)

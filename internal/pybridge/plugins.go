@@ -3,8 +3,6 @@ package pybridge
 import (
 	"context"
 	"errors"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"goplay/internal/diag"
@@ -26,25 +24,25 @@ var errAbsent = errors.New("not found")
 
 // FindPlugin returns nil if the bridge can run a filter, test or lookup, and otherwise why not.
 func (b *Bridge) FindPlugin(ctx context.Context, kind jinja.UseKind, name string) error {
-	_, err := b.plugins.get(query{name, string(kind)}, func() (exists bool, err error) {
-		if err = b.ask(ctx, request{Op: "exists", Kind: string(kind), Name: name}, nil, &exists); err == nil && !exists {
-			err = errAbsent
-		}
-		return exists, err
-	})
-	inCollection := strings.Count(name, ".") >= 2 && !strings.HasPrefix(name, "ansible.builtin.") && !strings.HasPrefix(name, "ansible.legacy.")
-	hasOwn := func(home string) bool { return len(b.listing(filepath.Join(home, string(kind)+"_plugins"))) > 0 }
+	_, err := b.pluginOrigin(ctx, kind, name)
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, errAbsent) && inCollection:
+	case errors.Is(err, errAbsent) && inCollection(name):
 		return notInstalled(string(kind), name, nil)
 	case errors.Is(err, errAbsent):
 		return ErrUnknown
-	case (errors.Is(err, errNoAnsible) || errors.Is(err, errNativeOnly)) && !inCollection && !slices.ContainsFunc(b.homes(), hasOwn):
+	case (errors.Is(err, errNoAnsible) || errors.Is(err, ErrNativeOnly)) && !b.SuggestsPlugin(name):
 		return ErrUnknown
 	}
 	return cannotAsk(string(kind)+" "+name, unanswered(err))
+}
+
+// SuggestsPlugin reports whether an unknown name is likely to be a plugin's, and not a misspelling. It starts no Python.
+func (b *Bridge) SuggestsPlugin(name string) bool { return inCollection(name) || b.hasPlugins.Load() }
+
+func inCollection(name string) bool {
+	return strings.Count(name, ".") >= 2 && !strings.HasPrefix(name, "ansible.builtin.") && !strings.HasPrefix(name, "ansible.legacy.")
 }
 
 // Plugin serves jinja.Options.Plugin.

@@ -45,7 +45,7 @@ func (b *Bridge) find(ctx context.Context, name string, collections []string) (*
 		if path := b.inLibrary(name); path != "" {
 			return nil, diag.Errorf(diag.Unsupported, diag.Pos{}, "--native-only rules out the module %s (%s)", name, path)
 		}
-		return nil, cannotAsk("module "+name, errNativeOnly)
+		return nil, cannotAsk("module "+name, ErrNativeOnly)
 	}
 	found, err := b.resolve(ctx, name, collections)
 	if err != nil {
@@ -102,7 +102,7 @@ func (b *Bridge) resolve(ctx context.Context, name string, collections []string)
 // resolveOwn finds what playbooks and roles hold, which takes no Ansible. Listed collections would come first.
 func (b *Bridge) resolveOwn(name string, collections []string) *resolution {
 	short := strings.TrimPrefix(name, "ansible.legacy.")
-	if b.inHomes("action_plugins", short) != "" {
+	if b.hasOwnAction(short) {
 		return &resolution{Action: short, OwnAction: true}
 	}
 	path := b.inLibrary(short)
@@ -114,7 +114,7 @@ func (b *Bridge) resolveOwn(name string, collections []string) *resolution {
 
 // unanswered words an error of the helper so that it can follow "goplay has no x, and".
 func unanswered(err error) error {
-	if errors.Is(err, errNoAnsible) || errors.Is(err, errNativeOnly) {
+	if errors.Is(err, errNoAnsible) || errors.Is(err, ErrNativeOnly) {
 		return err
 	}
 	return fmt.Errorf("the installed Ansible could not supply it: %w", err)
@@ -124,8 +124,7 @@ func unanswered(err error) error {
 func notInstalled(kind, name string, redirects []string) error {
 	err := diag.Errorf(diag.Unsupported, diag.Pos{}, "goplay has no %s %s, and neither has the installed Ansible", kind, name)
 	for _, full := range append([]string{name}, redirects...) {
-		parts := strings.Split(full, ".")
-		if len(parts) > 2 && !strings.HasPrefix(full, "ansible.builtin.") && !strings.HasPrefix(full, "ansible.legacy.") {
+		if parts := strings.Split(full, "."); inCollection(full) {
 			err.Hint = "if the name is right: ansible-galaxy collection install " + parts[0] + "." + parts[1]
 		}
 	}

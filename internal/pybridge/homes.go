@@ -1,0 +1,98 @@
+package pybridge
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"goplay/internal/diag"
+	"goplay/jinja"
+)
+
+// AddHome makes the modules and plugins of a playbook's or role's folder available from now on.
+func (b *Bridge) AddHome(dir string) {
+	b.placing.Lock()
+	b.homeDirs = append(slices.Clip(b.homeDirs), dir)
+	b.placing.Unlock()
+	entries, _ := os.ReadDir(dir) // a folder that cannot be read holds no plugin
+	for _, entry := range entries {
+		folder := filepath.Join(dir, entry.Name())
+		switch kind, holdsPlugins := strings.CutSuffix(entry.Name(), "_plugins"); {
+		case !holdsPlugins:
+		case kind == "callback" || kind == "vars":
+			for _, name := range slices.Sorted(maps.Keys(b.listing(folder))) {
+				b.options.Warn(diag.Warning{Name: "unknown_" + kind, Msg: "goplay does not run the " + kind + " plugin " + b.listing(folder)[name]})
+			}
+		case kind == "filter" || kind == "test" || kind == "lookup":
+			b.noteClaims(jinja.UseKind(kind), folder)
+		}
+	}
+}
+
+func (b *Bridge) homes() []string {
+	b.placing.Lock()
+	defer b.placing.Unlock()
+	return b.homeDirs
+}
+
+var (
+	pluginTable = regexp.MustCompile(`(?s)class (Filter|Test)Module.*`)
+	tableKey    = regexp.MustCompile(`['"](\w+)['"]\s*[:\]]|\b(\w+)=`)
+)
+
+// noteClaims notes the names that a folder's plugins seem to define. Only running them would tell for sure.
+func (b *Bridge) noteClaims(kind jinja.UseKind, folder string) {
+	claim := func(name, path string) {
+		b.claims.Store(query{name, string(kind)}, path)
+		b.hasPlugins.Store(true)
+	}
+	for name, path := range b.listing(folder) {
+		if filepath.Ext(path) != ".py" {
+			continue
+		} else if kind == jinja.UseLookup {
+			claim(name, path)
+			continue
+		}
+		b.hasPlugins.Store(true)
+		text, _ := os.ReadFile(path) // Ansible reports a plugin that cannot be read
+		for _, key := range tableKey.FindAllStringSubmatch(string(pluginTable.Find(text)), -1) {
+			claim(key[1]+key[2], path)
+		}
+	}
+}
+
+// ReplacesPlugin reports whether the user has a filter, test or lookup that takes the place of goplay's.
+// It starts Python only for a name that the text of the user's plugins claims.
+func (b *Bridge) ReplacesPlugin(kind jinja.UseKind, name string) bool {
+	if !b.hasPlugins.Load() {
+		return false
+	}
+	short := strings.TrimPrefix(name, "ansible.legacy.")
+	path, claimed := b.claims.Load(query{short, string(kind)})
+	if !claimed {
+		return false
+	}
+	return b.replaced.always(query{name, string(kind)}, func() bool {
+		origin, err := b.pluginOrigin(b.life, kind, name)
+		if err != nil {
+			b.options.Warn(diag.Warning{
+				Name: "replaced_plugin", Msg: "goplay uses its own " + string(kind) + " " + short + ", not that of " + path.(string) + ": " + err.Error(),
+			})
+		}
+		return origin == "own"
+	})
+}
+
+// pluginOrigin returns "own" for a plugin of the user's folders, and "installed" for one of Ansible or a collection.
+func (b *Bridge) pluginOrigin(ctx context.Context, kind jinja.UseKind, name string) (string, error) {
+	return b.plugins.get(query{name, string(kind)}, func() (origin string, err error) {
+		if err = b.ask(ctx, request{Op: "origin", Kind: string(kind), Name: name}, nil, &origin); err == nil && origin == "" {
+			err = errAbsent
+		}
+		return origin, err
+	})
+}
