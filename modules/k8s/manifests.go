@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"goplay/internal/diag"
 	"goplay/internal/pyyaml"
 	"goplay/internal/value"
 	"goplay/internal/webclient"
@@ -73,7 +74,8 @@ func (n naming) objects(source any, origin string) ([]*value.Map, error) {
 		var err error
 		if text, isText := item.(string); isText {
 			if item, err = pyyaml.DecodeAllData(text); err != nil {
-				return nil, fmt.Errorf("%s is not valid YAML: %s", origin, err.Error())
+				fault := diag.At(diag.Pos{}, err)
+				return nil, fmt.Errorf("%s is not valid YAML at line %d: %s", origin, fault.Pos.Line, fault.Msg)
 			}
 		}
 		// The server sees JSON, in which keys and dates are text.

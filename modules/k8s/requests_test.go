@@ -24,7 +24,7 @@ func testErrors(t *testing.T, s *sandbox) {
 		"kind: ConfigMop, name: a":            {"ConfigMop $NS/a", "no kind ConfigMop in v1", "ConfigMap"},
 		"kind: ConfigMap, name: ../secrets/a": {"may not contain '/'"},
 		"kind: ConfigMap":                     {"a name is required"},
-		"definition: 'a: b: c'":               {"definition is not valid YAML"},
+		"definition: 'a: b: c'":               {"definition is not valid YAML at line 1"},
 		"definition: [3]":                     {"expected a Kubernetes object"},
 		"name: a, definition: " + deployment("ports: [{containerPort: 0}]"):           {"Deployment $NS/a", "ports[0].containerPort", "422"},
 		"name: a, validate: {fail_on_error: true}, definition: " + deployment("x: y"): {"Deployment $NS/a", "unknown field"},
