@@ -13,9 +13,12 @@ import (
 // Definitions lists the family's modules.
 var Definitions = []modules.Definition{
 	cronDefinition,
+	rebootDefinition,
 	serviceDefinition,
+	serviceFactsDefinition,
 	systemdDefinition,
 	sysvinitDefinition,
+	waitForConnectionDefinition,
 }
 
 // verbs maps each state to the command that brings it about.

@@ -6,15 +6,24 @@ import (
 	"fmt"
 	"strings"
 
+	"goplay/internal/diag"
 	"goplay/internal/event"
 	"goplay/internal/shellwords"
 	"goplay/internal/transport"
 	"goplay/modules"
+	"goplay/modules/internal/hostfile"
 )
 
 // Definitions lists the family's modules.
 var Definitions = []modules.Definition{
+	alternativesDefinition,
+	hostnameDefinition,
+	localeGenDefinition,
+	modprobeDefinition,
+	mountDefinition,
 	sysctlDefinition,
+	timezoneDefinition,
+	ufwDefinition,
 }
 
 // observe locks and reads files, which may be missing, and runs a script that only reads, all in one round trip.
@@ -65,4 +74,48 @@ func settled(plan modules.Plan, format string, args ...any) modules.Plan {
 		plan.Reason = fmt.Sprintf(format, args...)
 	}
 	return plan
+}
+
+func unsupported(format string, args ...any) error {
+	return diag.Errorf(diag.Unsupported, diag.Pos{}, "goplay does not support "+format, args...)
+}
+
+func needLinux(ctx context.Context, task *modules.Task) error {
+	account, err := task.Host.Account(ctx)
+	if err == nil && account.System != "Linux" {
+		return unsupported("%s on %s", modules.ShortName(task.Action), account.System)
+	}
+	return err
+}
+
+// assigned returns what the last KEY=value line of a settings file gives key, without quotes.
+func assigned(text, key string) (setting string) {
+	for line := range strings.Lines(text) {
+		if rest, ok := strings.CutPrefix(strings.TrimSpace(line), key+"="); ok {
+			setting = strings.Trim(rest, `"' `)
+		}
+	}
+	return setting
+}
+
+// assign gives key a setting, as it is to be written, in a file of KEY=value lines.
+func assign(text, key, setting string) string {
+	var out strings.Builder
+	found := false
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(strings.TrimSpace(line), key+"=") {
+			line, found = key+"="+setting, true
+		}
+		out.WriteString(strings.TrimSuffix(line, "\n") + "\n")
+	}
+	if !found {
+		out.WriteString(key + "=" + setting + "\n")
+	}
+	return out.String()
+}
+
+// store plans giving a file new content, without a diff.
+func store(ctx context.Context, batch *hostfile.Batch, file transport.File, content string) error {
+	_, err := batch.Store(ctx, file, []byte(content), hostfile.Attrs{}, hostfile.Safeguards{})
+	return err
 }

@@ -1,0 +1,115 @@
+package system
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"goplay/internal/value"
+	"goplay/modules"
+	"goplay/modules/internal/hostcmd"
+	"goplay/modules/internal/hostfile"
+)
+
+var alternativesDefinition = modules.Definition{
+	Name:    "community.general.alternatives",
+	Summary: "Registers and selects a program with update-alternatives.",
+	New:     func() modules.Module { return new(alternatives) },
+}
+
+type alternatives struct {
+	Name      string     `arg:"name,required" doc:"The generic name, such as editor."`
+	Path      string     `arg:"path,path" doc:"The real program."`
+	Family    string     `arg:"family" doc:"A family of alternatives. Red Hat's tool only."`
+	Link      string     `arg:"link,path" doc:"The link that users call. Needed for a new name, and always by Red Hat's tool."`
+	Priority  *int       `arg:"priority" doc:"Its rank in automatic mode; 50 for a new one if not given."`
+	State     string     `arg:"state" default:"selected" choices:"present,selected,auto,absent" doc:"present registers it, selected also chooses it, and auto lets priorities choose."`
+	Followers []follower `arg:"subcommands" alias:"slaves" doc:"Links that change along with this one."`
+}
+
+type follower struct {
+	Name string `arg:"name,required" doc:"Its generic name."`
+	Path string `arg:"path,required,path" doc:"The real file."`
+	Link string `arg:"link,required,path" doc:"The link to it."`
+}
+
+func (m *alternatives) Validate() error {
+	if m.Path == "" && m.Family == "" {
+		return errors.New("one of the following is required: path, family")
+	}
+	return errors.Join(refuseOption("name", m.Name), refuseOption("path", m.Path), refuseOption("family", m.Family))
+}
+
+func (m *alternatives) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan, err error) {
+	const script = `[ -e "$2" ] && echo exists=yes; update-alternatives --display "$1" 2>/dev/null`
+	_, display, err := observe(ctx, task, nil, script, m.Name, m.Path)
+	if err != nil {
+		return plan, err
+	}
+	group := parseLinkGroup(display)
+	old, registered := group.choices[m.Path]
+	var messages []string
+	add := func(message string, args ...string) {
+		messages = append(messages, message)
+		plan.Steps = append(plan.Steps, hostcmd.Step(task.Host, message, append([]string{"update-alternatives"}, args...)...))
+	}
+	link, priority := cmp.Or(m.Link, group.link), 50
+	if m.Priority != nil {
+		priority = *m.Priority
+	} else if registered {
+		priority = old.priority
+	}
+	if m.State != "absent" && m.Path != "" && (!registered || priority != old.priority || m.followersDiffer(group, old)) {
+		if assigned(display, "exists") == "" {
+			return plan, hostfile.Failf("Specified path %s does not exist", m.Path)
+		} else if link == "" {
+			return plan, hostfile.Failf("Needed to install the alternative, but unable to do so as we are missing the link")
+		}
+		add(fmt.Sprintf("Install alternative '%s' for '%s'.", m.Path, m.Name), m.installArgs(link, priority)...)
+	}
+	selected := m.Path != "" && group.current == m.Path || m.Family != "" && group.choices[group.current].family == m.Family
+	switch target := cmp.Or(m.Path, m.Family); {
+	case m.State == "selected" && !selected:
+		add(fmt.Sprintf("Set alternative '%s' for '%s'.", target, m.Name), "--set", m.Name, target)
+	case m.State == "auto" && group.manual:
+		add(fmt.Sprintf("Set alternative to auto for '%s'.", m.Name), "--auto", m.Name)
+	case m.State == "absent" && registered:
+		add(fmt.Sprintf("Remove alternative '%s' from '%s'.", m.Path, m.Name), "--remove", m.Name, m.Path)
+	}
+	if plan.Result.Set("msg", strings.Join(messages, " ")); len(plan.Steps) > 0 {
+		before := value.NewMap("state", "absent")
+		if registered {
+			before = m.describe(map[bool]string{true: "selected", false: "present"}[selected], group.link, old.priority)
+		}
+		plan.Steps[0] = showing(task, plan.Steps[0], before, m.describe(m.State, link, priority))
+	}
+	return settled(plan, "%s is %s for %s", cmp.Or(m.Path, m.Family), m.State, m.Name), nil
+}
+
+func (m *alternatives) describe(state, link string, priority int) *value.Map {
+	if state == "absent" {
+		return value.NewMap("state", state)
+	}
+	return value.NewMap("state", state, "path", m.Path, "link", link, "priority", priority)
+}
+
+func (m *alternatives) followersDiffer(group linkGroup, old choice) bool {
+	return m.Followers != nil && (len(m.Followers) != len(old.followers) || slices.ContainsFunc(m.Followers, func(f follower) bool {
+		return old.followers[f.Name] != f.Path || cmp.Or(group.followerLinks[f.Name], f.Link) != f.Link
+	}))
+}
+
+func (m *alternatives) installArgs(link string, priority int) []string {
+	args := []string{"--install", link, m.Name, m.Path, strconv.Itoa(priority)}
+	if m.Family != "" {
+		args = append(args, "--family", m.Family)
+	}
+	for _, f := range m.Followers {
+		args = append(args, "--slave", f.Link, f.Name, f.Path)
+	}
+	return args
+}

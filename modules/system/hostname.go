@@ -1,0 +1,141 @@
+package system
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"goplay/internal/transport"
+	"goplay/internal/value"
+	"goplay/modules"
+	"goplay/modules/internal/hostcmd"
+	"goplay/modules/internal/hostfile"
+)
+
+var hostnameDefinition = modules.Definition{
+	Name:    "ansible.builtin.hostname",
+	Summary: "Sets the host's name, and the facts that follow from it.",
+	Notes:   "Linux only. Without systemd, the name takes effect at the next boot, except on Alpine. `/etc/hosts` is left alone.",
+	New:     func() modules.Module { return new(hostname) },
+}
+
+type hostname struct {
+	Name string `arg:"name,required" doc:"The new name."`
+	Use  string `arg:"use" choices:"alpine,debian,freebsd,generic,macos,macosx,darwin,openbsd,openrc,redhat,sles,solaris,systemd" doc:"Whose way of keeping the name to follow. Found out if not given."`
+}
+
+// hostnameFiles says where each system without hostnamectl keeps its name.
+var hostnameFiles = map[string]struct{ path, key, quote string }{
+	"file":   {path: "/etc/hostname"},
+	"alpine": {path: "/etc/hostname"},
+	"sles":   {path: "/etc/HOSTNAME"},
+	"redhat": {path: "/etc/sysconfig/network", key: "HOSTNAME"},
+	"openrc": {path: "/etc/conf.d/hostname", key: "hostname", quote: `"`},
+}
+
+const (
+	// namesScript prints the names that the host's own name resolves to.
+	namesScript = `node=$(uname -n); echo "node=$node"
+set -f -- $(getent ahosts -- "$node"); [ $# = 0 ] || echo "names=$(getent hosts "$1")"`
+	hostnameScript = `if [ -d /run/systemd/system ]; then echo way=systemd
+elif [ -e /etc/alpine-release ]; then echo way=alpine
+elif [ -e /etc/gentoo-release ]; then echo way=openrc; fi
+` + namesScript
+)
+
+func (m *hostname) Validate() error {
+	const longest = 64
+	if m.Name == "" || len(m.Name) > longest || strings.ContainsAny(m.Name, "\r\n\"$`\\") {
+		return fmt.Errorf("%q cannot be a host name, which has 1 to %d plain characters", m.Name, longest)
+	}
+	return refuseOption("name", m.Name)
+}
+
+func (m *hostname) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan, err error) {
+	if err := needLinux(ctx, task); err != nil {
+		return plan, err
+	}
+	files, found, err := observe(ctx, task, []string{"/etc/hostname"}, hostnameScript)
+	if err != nil {
+		return plan, err
+	}
+	var before string
+	if way := cmp.Or(m.Use, assigned(found, "way"), "file"); way == "systemd" || way == "debian" {
+		plan.Steps, before = m.planSystemd(task.Host, assigned(found, "node"), firstSetting(files[0]))
+	} else if plan.Steps, before, err = m.planFile(ctx, task, way, files[0]); err != nil {
+		return plan, err
+	}
+	plan.Result.Set("name", m.Name)
+	plan.Result.Facts = m.facts(found)
+	if len(plan.Steps) == 0 {
+		return settled(plan, "the host is called %s", m.Name), nil
+	}
+	plan.Steps[0] = showing(task, plan.Steps[0], "hostname = "+before+"\n", "hostname = "+m.Name+"\n")
+	plan.Finish = func(ctx context.Context, result *modules.Result) error {
+		out, err := hostcmd.Script(ctx, task.Host, namesScript)
+		result.Facts = m.facts(out.Stdout)
+		return err
+	}
+	return plan, nil
+}
+
+func (m *hostname) planSystemd(host transport.Host, current, permanent string) (steps []modules.Step, before string) {
+	if permanent != m.Name {
+		reason := fmt.Sprintf("the permanent name is %q, wanted %s", permanent, m.Name)
+		steps, before = append(steps, hostcmd.Step(host, reason, "hostnamectl", "--pretty", "--static", "set-hostname", m.Name)), permanent
+	}
+	if current != m.Name {
+		reason := fmt.Sprintf("the current name is %q, wanted %s", current, m.Name)
+		steps, before = append(steps, hostcmd.Step(host, reason, "hostnamectl", "--transient", "set-hostname", m.Name)), current
+	}
+	return steps, before
+}
+
+func (m *hostname) planFile(ctx context.Context, task *modules.Task, way string, file transport.File) (steps []modules.Step, before string, err error) {
+	place, known := hostnameFiles[way]
+	if !known {
+		return nil, "", unsupported("use=%s of hostname", way)
+	}
+	if place.path != file.Path {
+		if file, err = hostfile.Read(ctx, task, place.path); err != nil {
+			return nil, "", err
+		}
+	}
+	before, content := firstSetting(file), m.Name+"\n"
+	if text := string(file.Content); place.key != "" {
+		before, content = assigned(text, place.key), assign(text, place.key, place.quote+m.Name+place.quote)
+	}
+	if before == m.Name {
+		return nil, before, nil
+	}
+	batch := hostfile.NewBatch(task)
+	// Containers have the file bind-mounted, where it cannot be replaced.
+	_, err = batch.Store(ctx, file, []byte(content), hostfile.Attrs{UnsafeWrites: true}, hostfile.Safeguards{})
+	if steps = batch.Steps(); way == "alpine" {
+		steps = append(steps, hostcmd.Step(task.Host, "the running system has the old name", "hostname", "-F", place.path))
+	}
+	return steps, before, err
+}
+
+// firstSetting returns a file's first line that is no comment.
+func firstSetting(file transport.File) string {
+	for line := range strings.Lines(string(file.Content)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			return line
+		}
+	}
+	return ""
+}
+
+func (m *hostname) facts(found string) *value.Map {
+	fqdn := assigned(found, "node")
+	if words := strings.Fields(assigned(found, "names")); len(words) > 1 {
+		names := words[1:]
+		fqdn = names[max(0, slices.IndexFunc(names, func(name string) bool { return strings.Contains(name, ".") }))]
+	}
+	short, _, _ := strings.Cut(m.Name, ".")
+	_, domain, _ := strings.Cut(fqdn, ".")
+	return value.NewMap("ansible_hostname", short, "ansible_nodename", m.Name, "ansible_fqdn", fqdn, "ansible_domain", domain)
+}
