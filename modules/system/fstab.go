@@ -31,7 +31,6 @@ func parseFstabLine(line string) (entry fstabEntry, ok bool) {
 	if comment := slices.IndexFunc(fields, func(field string) bool { return field[0] == '#' }); comment >= 0 {
 		fields = fields[:comment]
 	}
-	entry = fstabEntry{4: "0", 5: "0"}
 	copy(entry[:], fields)
 	return entry, len(fields) >= 4 && len(fields) <= len(entry)
 }

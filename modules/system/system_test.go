@@ -44,12 +44,13 @@ func TestEditFstab(t *testing.T) {
 		before, after string
 		keep, changed bool
 	}{
-		"added":              {"# c", "# c\n" + line, true, true},
-		"replaced":           {"/dev/b /my\\040disk xfs rw 0 0\n# c\n", line + "# c\n", true, true},
-		"short, with a note": {"/dev/a\t/my\\040disk ext4 rw # n\r\n", "/dev/a\t/my\\040disk ext4 rw # n\r\n", true, false},
-		"commented out":      {"#" + line, "#" + line + line, true, true},
-		"removed":            {line + "broken line\n" + line, "broken line\n", false, true},
-		"never there":        {"/dev/a /other ext4 rw\n", "/dev/a /other ext4 rw\n", false, false},
+		"added":         {"# c", "# c\n" + line, true, true},
+		"replaced":      {"/dev/b /my\\040disk xfs rw 0 0\n# c\n", line + "# c\n", true, true},
+		"with a note":   {"/dev/a\t/my\\040disk ext4 rw 0 0 # n\r\n", "/dev/a\t/my\\040disk ext4 rw 0 0 # n\r\n", true, false},
+		"four fields":   {"/dev/a /my\\040disk ext4 rw\n", line, true, true},
+		"commented out": {"#" + line, "#" + line + line, true, true},
+		"removed":       {line + "broken line\n" + line, "broken line\n", false, true},
+		"never there":   {"/dev/a /other ext4 rw\n", "/dev/a /other ext4 rw\n", false, false},
 	} {
 		if after, changed := editFstab(c.before, entry, c.keep); after != c.after || changed != c.changed {
 			t.Errorf("%s: got %q, %v", name, after, changed)
