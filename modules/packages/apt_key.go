@@ -116,7 +116,7 @@ func (m *aptKey) Plan(ctx context.Context, task *modules.Task) (modules.Plan, er
 	if batch.Len() > 0 {
 		batch.Report("after", rings.ids())
 	}
-	plan := batch.Plan("id", m.hexID, "key_id", cmp.Or(m.ID, m.hexID), "short_id", m.hexID[len(m.hexID)-8:],
+	plan := batch.Plan("id", cmp.Or(m.ID, m.hexID), "key_id", m.hexID, "short_id", m.hexID[len(m.hexID)-8:],
 		"fp", m.hexID[max(len(m.hexID)-16, 0):], "before", before)
 	if batch.Len() == 0 {
 		plan.Reason = fmt.Sprintf("key %s is %s already", m.hexID, m.State)
@@ -133,10 +133,10 @@ func (m *aptKey) remove(batch *hostfile.Batch, rings keyrings) {
 		}
 		rings.keys[path] = slices.DeleteFunc(rings.keys[path], m.matches)
 		reason := fmt.Sprintf("%s: holds key %s, wanted absent", path, m.hexID)
-		if len(rings.keys[path]) == 0 && path != mainKeyring {
+		if len(rings.keys[path]) == 0 {
 			batch.Add(reason, transport.Rename{From: path, To: path + "~"})
 		} else {
-			batch.Add(reason, writeFile(path, encodeKeyring(path, rings.keys[path]), nil))
+			batch.Add(reason, rings.save(path))
 		}
 	}
 }
@@ -166,29 +166,31 @@ func (m *aptKey) add(ctx context.Context, task *modules.Task, batch *hostfile.Ba
 	if m.Keyserver != "" {
 		offered = offered[i : i+1]
 	}
-	old, exists := rings.content[path]
-	if len(bytes.TrimSpace(old)) > 0 && rings.keys[path] == nil {
+	if len(bytes.TrimSpace(rings.content[path])) > 0 && rings.keys[path] == nil {
 		return fmt.Errorf("%s is not a keyring that apt can read", path)
 	}
 	kept := slices.DeleteFunc(rings.keys[path], func(k pgpkey.Key) bool {
 		return slices.ContainsFunc(offered, func(o pgpkey.Key) bool { return o.Has(k.Fingerprints[0]) })
 	})
 	rings.keys[path] = slices.Concat(kept, offered)
-	rings.content[path] = encodeKeyring(path, rings.keys[path])
-	var mode *uint32
-	if !exists {
-		mode = new(uint32(0o644))
-	}
-	batch.Add(fmt.Sprintf("%s: key %s is missing", path, m.hexID), writeFile(path, rings.content[path], mode))
+	batch.Add(fmt.Sprintf("%s: key %s is missing", path, m.hexID), rings.save(path))
 	return nil
 }
 
-// encodeKeyring gives a file the format that apt expects from its name.
-func encodeKeyring(path string, keys []pgpkey.Key) []byte {
+// save writes a keyring in the format that apt expects from its name, and keeps the old one as apt-key does.
+func (r keyrings) save(path string) transport.Write {
+	encode := pgpkey.Binary
 	if strings.HasSuffix(path, ".asc") {
-		return pgpkey.Armor(keys)
+		encode = pgpkey.Armor
 	}
-	return pgpkey.Binary(keys)
+	_, exists := r.content[path]
+	r.content[path] = encode(r.keys[path])
+	if !exists {
+		return writeFile(path, r.content[path], new(uint32(0o644)))
+	}
+	write := writeFile(path, r.content[path], nil)
+	write.Backup = path + "~"
+	return write
 }
 
 func (m *aptKey) fetchKeys(ctx context.Context, task *modules.Task) (keys []pgpkey.Key, err error) {

@@ -127,7 +127,7 @@ func (m *apt) expand(ctx context.Context, state *dpkgState) ([]debSpec, error) {
 func (m *apt) standings(ctx context.Context, state *dpkgState, specs []debSpec) ([]standing, error) {
 	open := slices.DeleteFunc(slices.Clone(specs), func(spec debSpec) bool {
 		p := state.packages[state.key(spec.name)]
-		return m.State != latest && p.isInstalled() && spec.allows(p.version)
+		return m.State != latest && !isPattern(spec.version) && p.isInstalled() && spec.allows(p.version)
 	})
 	offers, err := m.offers(ctx, specNames(open))
 	if err != nil {
@@ -161,6 +161,8 @@ func debStanding(spec debSpec, p dpkgPackage, offer *aptOffer, onlyUpgrade bool)
 	}
 	if best != s.installed {
 		s.newer = best
+		// A wildcard version asks for the newest that matches, even in state present.
+		s.satisfied = s.satisfied && (best == "" || !isPattern(spec.version))
 	}
 	if best == "" && !s.satisfied && (p.isInstalled() || !onlyUpgrade) {
 		return s, fmt.Errorf("no available installation candidate for %s", spec.text)

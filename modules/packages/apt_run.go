@@ -25,27 +25,9 @@ var aptEnvironment = map[string]string{
 }
 
 var (
-	lockHeld   = regexp.MustCompile(`Could not get lock|locked by another process`)
 	aptSummary = regexp.MustCompile(`(?m)^\d+ (packages )?upgraded, .*$`)
 	aptActed   = regexp.MustCompile(`(?m)^[1-9]\d* (packages )?upgraded, |\b[1-9]\d* (newly installed|reinstalled|downgraded|to remove|not fully installed)\b|^Del `)
 )
-
-// waitForLock runs a command again for as long as another program holds apt's or dpkg's lock.
-func waitForLock(ctx context.Context, host transport.Host, seconds int, argv ...string) (hostcmd.Output, error) {
-	deadline := time.Now().Add(time.Duration(seconds) * time.Second)
-	for {
-		out, err := hostcmd.Do(ctx, host, transport.Command{Argv: argv, Env: aptEnvironment})
-		if err != nil || out.Code == 0 || !lockHeld.MatchString(out.Stderr) {
-			return out, err
-		}
-		if time.Now().After(deadline) {
-			return out, hostfile.Failf("Failed to lock apt for exclusive operation: %s", strings.TrimSpace(out.Stderr))
-		}
-		if err := sleep(ctx, time.Second); err != nil {
-			return out, err
-		}
-	}
-}
 
 // updateRetries are the options of the modules that run apt-get update.
 type updateRetries struct {
@@ -55,7 +37,7 @@ type updateRetries struct {
 
 func (r updateRetries) update(ctx context.Context, host transport.Host, lockTimeout int) error {
 	for attempt, delay := 1, 1; ; attempt, delay = attempt+1, min(2*delay, r.LongestDelay) {
-		out, err := waitForLock(ctx, host, lockTimeout, "apt-get", "-q", "update")
+		out, err := waitForLock(ctx, host, lockTimeout, transport.Command{Argv: []string{"apt-get", "-q", "update"}, Env: aptEnvironment})
 		// apt-get exits with zero when a server cannot be reached.
 		if err != nil || out.Code == 0 && !strings.Contains(out.Stderr, "Some index files failed to download") {
 			return err
@@ -157,7 +139,7 @@ func (m *apt) transaction(argv arguments) transaction {
 }
 
 func (m *apt) runLocked(ctx context.Context, result *modules.Result, argv ...string) (hostcmd.Output, error) {
-	out, err := waitForLock(ctx, m.task.Host, m.LockTimeout, argv...)
+	out, err := waitForLock(ctx, m.task.Host, m.LockTimeout, transport.Command{Argv: argv, Env: aptEnvironment})
 	result.Set("stdout", out.Stdout, "stderr", out.Stderr)
 	if out.Code != 0 {
 		result.Set("rc", out.Code)

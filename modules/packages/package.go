@@ -19,7 +19,7 @@ var packageDefinition = modules.Definition{
 }
 
 var backends = map[string]*modules.Definition{
-	"apt": &aptDefinition,
+	"apt": &aptDefinition, "dnf": &dnfDefinition, "dnf5": &dnf5Definition, "yum": &dnfDefinition,
 }
 
 type anyPackage struct {

@@ -5,14 +5,17 @@ package packages
 import (
 	"context"
 	"embed"
+	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"strings"
 	"time"
 
 	"goplay/internal/transport"
 	"goplay/modules"
 	"goplay/modules/internal/hostcmd"
+	"goplay/modules/internal/hostfile"
 )
 
 // Definitions lists the family's modules.
@@ -20,8 +23,16 @@ var Definitions = []modules.Definition{
 	aptDefinition,
 	aptKeyDefinition,
 	aptRepositoryDefinition,
+	deb822Definition,
+	debconfDefinition,
+	dnfDefinition,
+	dnf5Definition,
+	dpkgSelectionsDefinition,
 	packageDefinition,
 	packageFactsDefinition,
+	pipDefinition,
+	rpmKeyDefinition,
+	yumRepositoryDefinition,
 }
 
 //go:embed scripts/*.sh
@@ -72,6 +83,35 @@ func stage(ctx context.Context, task *modules.Task, name string, content io.Read
 		return "", err
 	}
 	return path, out.Err()
+}
+
+var lockHeld = regexp.MustCompile(`Could not get lock|locked by another process|already locked by`)
+
+// waitForLock runs a package tool again for as long as another program holds its lock.
+func waitForLock(ctx context.Context, host transport.Host, seconds int, command transport.Command) (hostcmd.Output, error) {
+	deadline := time.Now().Add(time.Duration(seconds) * time.Second)
+	for {
+		out, err := hostcmd.Do(ctx, host, command)
+		if err != nil || out.Code == 0 || !lockHeld.MatchString(out.Stderr) {
+			return out, err
+		}
+		if time.Now().After(deadline) {
+			return out, hostfile.Failf("Failed to lock %s for exclusive operation: %s", strings.TrimSuffix(command.Argv[0], "-get"), strings.TrimSpace(out.Stderr))
+		}
+		if err := sleep(ctx, time.Second); err != nil {
+			return out, err
+		}
+	}
+}
+
+// refuseOptions is for the tools that cannot be told where their options end.
+func refuseOptions(names ...string) error {
+	for _, name := range names {
+		if strings.HasPrefix(name, "-") {
+			return fmt.Errorf("%q is not a package: a name cannot start with a dash", name)
+		}
+	}
+	return nil
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -1,0 +1,104 @@
+package packages
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"goplay/modules"
+	"goplay/modules/internal/hostcmd"
+	"goplay/modules/internal/hostfile"
+	"goplay/modules/internal/pgpkey"
+)
+
+var rpmKeyDefinition = modules.Definition{
+	Name:    "ansible.builtin.rpm_key",
+	Summary: "Adds or removes a key that rpm trusts.",
+	New:     func() modules.Module { return &rpmKey{} },
+}
+
+type rpmKey struct {
+	Key           string   `arg:"key,required" doc:"A URL, a file on the host, or the ID of a key that rpm has."`
+	State         string   `arg:"state" default:"present" choices:"absent,present" doc:"Whether rpm should trust the key."`
+	Fingerprints  []string `arg:"fingerprint" doc:"Refuse the key unless it has one of these fingerprints."`
+	ValidateCerts bool     `arg:"validate_certs" default:"true" doc:"Verify the server's certificate."`
+}
+
+func (m *rpmKey) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	if err := task.Lock(ctx, "/var/lib/rpm"); err != nil {
+		return modules.Plan{}, err
+	}
+	id := normalKeyID(m.Key)
+	var offered []pgpkey.Key
+	if !keyIDPattern.MatchString(id) {
+		var err error
+		if offered, err = m.readKeys(ctx, task); err != nil {
+			return modules.Plan{}, err
+		}
+		id = offered[0].Fingerprints[0]
+	}
+	holder, err := findRPMKey(ctx, task, id)
+	switch {
+	case err != nil:
+		return modules.Plan{}, err
+	case (holder != "") == (m.State == present):
+		return modules.Plan{Reason: fmt.Sprintf("key %s is %s already", id, m.State)}, nil
+	case m.State == absent:
+		step := hostcmd.Step(task.Host, "key "+id+" is trusted, wanted absent", "rpm", "--erase", "--allmatches", holder)
+		return modules.Plan{Steps: []modules.Step{step}}, nil
+	case offered == nil:
+		return modules.Plan{}, hostfile.Failf("When importing a key, a valid file must be given")
+	}
+	return modules.Plan{Steps: []modules.Step{{Reason: "key " + id + " is missing", Apply: func(ctx context.Context, _ *modules.Result) error {
+		var armored []byte
+		for _, key := range offered {
+			armored = append(armored, pgpkey.Armor([]pgpkey.Key{key})...)
+		}
+		path, err := stage(ctx, task, "key.asc", bytes.NewReader(armored))
+		if err == nil {
+			_, err = hostcmd.Run(ctx, task.Host, "rpm", "--import", path)
+		}
+		return err
+	}}}}, nil
+}
+
+func (m *rpmKey) readKeys(ctx context.Context, task *modules.Task) (keys []pgpkey.Key, err error) {
+	var data []byte
+	if isURL(m.Key) {
+		data, err = fetch(ctx, task.Host, m.Key, m.ValidateCerts)
+	} else {
+		data, err = readHostFile(ctx, task.Host, m.Key)
+	}
+	if err == nil {
+		keys, err = pgpkey.Parse(data)
+	}
+	wanted := splitCommas(m.Fingerprints)
+	if err != nil || len(wanted) == 0 {
+		return keys, err
+	}
+	for _, key := range keys {
+		if slices.ContainsFunc(wanted, func(f string) bool { return slices.Contains(key.Fingerprints, normalKeyID(f)) }) {
+			return keys, nil
+		}
+	}
+	return nil, hostfile.Failf("The specified fingerprint, '%s', does not match the key's, '%s'", strings.Join(wanted, ", "), keys[0].Fingerprints[0])
+}
+
+// findRPMKey returns the name of the package under which rpm keeps a key, or "".
+func findRPMKey(ctx context.Context, task *modules.Task, id string) (string, error) {
+	out, err := hostcmd.Try(ctx, task.Host, "rpm", "-q", "gpg-pubkey", "--qf", `\n@@gpg-pubkey-%{VERSION}-%{RELEASE}\n%{DESCRIPTION}`)
+	if strings.Contains(out.Stdout, "gpg-pubkey is not installed") {
+		return "", nil
+	}
+	for entry := range strings.SplitSeq(out.Stdout, "\n@@") {
+		name, text, _ := strings.Cut(entry, "\n")
+		keys, _ := pgpkey.Parse([]byte(text))
+		if slices.ContainsFunc(keys, func(k pgpkey.Key) bool { return k.Has(id) }) {
+			return name, nil
+		}
+	}
+	return "", cmp.Or(err, out.Err())
+}
