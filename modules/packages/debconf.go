@@ -45,7 +45,7 @@ func (m *debconf) answer() string {
 		for _, item := range items {
 			choices = append(choices, value.Str(item))
 		}
-		return strings.Join(slices.Sorted(slices.Values(choices)), ", ")
+		return strings.Join(choices, ", ")
 	}
 	if m.Type == "boolean" || m.Type == "seen" {
 		return strings.ToLower(value.Str(m.Value))
