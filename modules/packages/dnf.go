@@ -63,9 +63,10 @@ type dnf struct {
 	Backend         string   `arg:"use_backend" default:"auto" choices:"auto,dnf,dnf4,dnf5,yum,yum4" doc:"dnf5 insists on that program."`
 	InstallBindings bool     `arg:"auto_install_module_deps" doc:"Has no effect: goplay needs no Python bindings."`
 
-	task   *modules.Task
-	tool   string
-	isDNF5 bool
+	task      *modules.Task
+	tool      string
+	isDNF5    bool
+	installed []rpmPackage
 	// reported collects the changes of all the task's transactions.
 	reported []string
 	// downloads holds the packages that were named by URL.
@@ -119,7 +120,7 @@ func (m *dnf) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error
 			m.isDNF5 = strings.HasSuffix(row[1], "dnf5")
 		}
 	}
-	m.tool = cmp.Or(m.tool, "dnf")
+	m.tool, m.installed = cmp.Or(m.tool, "dnf"), parseRPMs(found["packages"])
 	if m.List != "" {
 		return m.planList(ctx)
 	}
@@ -167,14 +168,13 @@ func (m *dnf) jobs(ctx context.Context, found map[string]string) (jobs []dnfJob,
 	if m.State == latest && slices.Equal(m.Names, []string{"*"}) {
 		return []dnfJob{{verb: "upgrade", reason: "dnf decides what there is to upgrade"}}, nil
 	}
-	installed := parseRPMs(found["packages"])
 	var all []standing
 	var upgrades []string
 	for _, spec := range m.Names {
-		s := rpmStanding(spec, installed, parseRPMs(found["provides "+spec]), !m.AllowDowngrade && m.State != absent)
+		s := rpmStanding(spec, m.installed, parseRPMs(found["provides "+spec]), !m.AllowDowngrade && m.State != absent)
 		isGroup := strings.HasPrefix(spec, "@")
 		if isRPMFile(spec) {
-			if s, err = m.fileStanding(ctx, spec, installed); err != nil {
+			if s, err = m.fileStanding(ctx, spec); err != nil {
 				return nil, err
 			}
 		} else if m.State == latest && (s.satisfied || isGroup) {
@@ -204,7 +204,7 @@ func (m *dnf) jobs(ctx context.Context, found map[string]string) (jobs []dnfJob,
 	return jobs, nil
 }
 
-func (m *dnf) fileStanding(ctx context.Context, spec string, installed []rpmPackage) (standing, error) {
+func (m *dnf) fileStanding(ctx context.Context, spec string) (standing, error) {
 	const largestHeader = 32 << 20
 	command := transport.Command{Argv: []string{"rpm", "--nodigest", "--nosignature", "--nomanifest", "--qf", rpmFormat, "-qp", spec}}
 	if isURL(spec) {
@@ -222,9 +222,9 @@ func (m *dnf) fileStanding(ctx context.Context, spec string, installed []rpmPack
 		return standing{}, cmp.Or(err, out.Err(), errors.New("not an RPM package"))
 	}
 	p := offered[0]
-	s := rpmStanding(p.name+"-"+p.epoch+":"+p.version+"-"+p.release+"."+p.arch, installed, nil, !m.AllowDowngrade && m.State != absent)
-	if i := slices.IndexFunc(installed, func(other rpmPackage) bool { return other.name == p.name }); i >= 0 {
-		s.installed = installed[i].String()
+	s := rpmStanding(p.name+"-"+p.epoch+":"+p.version+"-"+p.release+"."+p.arch, m.installed, nil, !m.AllowDowngrade && m.State != absent)
+	if i := slices.IndexFunc(m.installed, func(other rpmPackage) bool { return other.name == p.name }); i >= 0 {
+		s.installed = m.installed[i].String()
 	}
 	if m.State != absent {
 		s.operand = spec

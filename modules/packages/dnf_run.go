@@ -99,7 +99,7 @@ func (m *dnf) transaction(job dnfJob) transaction {
 		if err != nil && (job.verb != "remove" || !noSuchGroup.MatchString(out.Stderr)) {
 			return dnfFailure(out, err, result)
 		}
-		changes := parseTransaction(out.Stdout, m.DownloadOnly)
+		changes := parseTransaction(out.Stdout, m.installed, m.DownloadOnly)
 		if len(changes) == 0 && !strings.Contains(out.Stdout, " module streams:") {
 			return nil
 		}
@@ -134,7 +134,7 @@ var (
 )
 
 // parseTransaction reads the table that dnf prints before it asks for consent.
-func parseTransaction(output string, downloadOnly bool) (changes []string) {
+func parseTransaction(output string, installed []rpmPackage, downloadOnly bool) (changes []string) {
 	table, _, _ := strings.Cut(output, "Transaction Summary")
 	var heading []string
 	var section strings.Builder
@@ -152,6 +152,10 @@ func parseTransaction(output string, downloadOnly bool) (changes []string) {
 			}
 			for _, row := range tableRow.FindAllStringSubmatch(section.String(), -1) {
 				changes = append(changes, fmt.Sprintf("%s: %s-%s.%s", action, row[1], row[3], row[2]))
+				old := slices.IndexFunc(installed, func(p rpmPackage) bool { return p.name == row[1] && p.arch == row[2] })
+				if old >= 0 && action == "Installed" && heading[1] != "Installing" {
+					changes = append(changes, "Removed: "+installed[old].String())
+				}
 			}
 		}
 		heading = tableHeading.FindStringSubmatch(strings.TrimSpace(line))

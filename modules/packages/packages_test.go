@@ -198,8 +198,8 @@ Transaction Summary
 `
 
 func TestParseTransaction(t *testing.T) {
-	want := []string{"Installed: app-2.0-1.noarch", "Installed: a-name-that-is-too-long-1:1.0-1.el9.x86_64", "Removed: old-1-1.noarch"}
-	if got := parseTransaction(transactionText, false); !slices.Equal(got, want) {
+	want := []string{"Installed: app-2.0-1.noarch", "Removed: app-1.0-1.noarch", "Installed: a-name-that-is-too-long-1:1.0-1.el9.x86_64", "Removed: old-1-1.noarch"}
+	if got := parseTransaction(transactionText, parseRPMs("app\t0\t1.0\t1\tnoarch"), false); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -211,7 +211,7 @@ func FuzzParsers(f *testing.F) {
 		if compareDebian(text, word) != -compareDebian(word, text) || compareRPM(text, word) != -compareRPM(word, text) {
 			t.Error("a version order is not antisymmetric")
 		}
-		parseTransaction(text, false)
+		parseTransaction(text, nil, false)
 		parseAnswers(text)
 		listDebs(map[string]string{"apt": text, "policy": text, "releases": text})
 		parseDpkg(map[string]string{"packages": text, "automatic": text})
