@@ -161,6 +161,10 @@ func (c *call) satisfied(ctx context.Context) (bool, error) {
 
 func (c *call) giveUp(retries int) {
 	c.result.Fields.Set("failed", true)
+	// failed_when has the last word on whether the task fails, though the registered result says that it did.
+	if c.result.Fields.Value("failed_when_result") == false {
+		return
+	}
 	if c.result.Err == nil {
 		c.result.Err = diag.Errorf(diag.General, c.task.Until[0].Pos, "the until condition was still false after %d retries", retries)
 	}

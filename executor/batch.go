@@ -27,6 +27,8 @@ type batch struct {
 	// slots limit the jobs of hosts that walk alone: forks in all, and throttle for each task.
 	slots     chan struct{}
 	throttles map[diag.Pos]chan struct{}
+	// steps counts the tasks that have begun, other than meta.
+	steps int
 	// aborted ends the playbook, and playEnded the play.
 	aborted, playEnded bool
 }
@@ -42,6 +44,8 @@ type member struct {
 	cleaningUp bool
 	// stopped is set for a host that runs nothing more in this batch.
 	stopped bool
+	// lostAt is the step at which the host became unreachable.
+	lostAt int
 	// leaving is the role that end_role is taking the host out of.
 	leaving *parser.Role
 	seeking *parser.Task

@@ -53,7 +53,8 @@ func (c *call) run(ctx context.Context) event.Result {
 	case event.Failed:
 		result.Ignored = k.flag(c.task.IgnoreErrors, false)
 	case event.Unreachable:
-		result.Ignored = k.flag(c.task.IgnoreUnreachable, false)
+		result.Ignored, result.DelegateAddress = k.flag(c.task.IgnoreUnreachable, false), ""
+		result.Fields.Set("exception", noTraceback)
 	case event.OK, event.Changed:
 		// Once any item has changed, Ansible notifies the handlers of every item that ran.
 		c.notify = append(c.notify, k.texts(c.task.Notify)...)
@@ -137,6 +138,9 @@ func (c *call) delegate(ctx context.Context) error {
 	}
 	scope.overlay = c.view.scope.overlay
 	c.targetScope = scope.with(value.NewMap("inventory_hostname", c.member.name))
+	own := *c.view.scope
+	own.delegate = c.targetScope
+	c.view = own.view(ctx)
 	if moveFacts {
 		c.factsTo = c.target
 	}

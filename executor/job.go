@@ -89,7 +89,7 @@ func (j *job) settle(ctx context.Context) error {
 		m.counts.Skipped++
 	case result.Status == event.Unreachable && !result.Ignored:
 		m.counts.Unreachable++
-		m.unreachable, m.stopped, j.batch.current = true, true, nil
+		m.unreachable, m.stopped, m.lostAt, j.batch.current = true, true, j.batch.steps, nil
 	case result.Status == event.Failed && !result.Ignored:
 		j.batch.fail(m, j.describe(), result.Fields, marksOf(result), j.frame)
 	case result.Silent && !result.Ignored:

@@ -113,7 +113,11 @@ func (pl *place) magic(name string) (any, bool) {
 	case "ansible_play_batch", "play_hosts":
 		return orAll(state.batch, state)
 	case "role_names", "ansible_play_role_names":
-		return roleNames(state.roles), true
+		names := []any{}
+		for _, role := range state.roles {
+			names = append(names, role.Name)
+		}
+		return names, true
 	case "ansible_dependent_role_names":
 		return roleNames(dependencies(state.roles)), true
 	case "ansible_role_names":
@@ -197,6 +201,9 @@ func (s *scope) fallback(name string) (any, bool) {
 		return nil, false
 	}
 	c, config := s.place.context, s.runner.config
+	if s.delegate != nil {
+		s = s.delegate
+	}
 	first := func(keyword *parser.Setting, configured any, variables ...string) (any, bool) {
 		for _, variable := range variables {
 			if v, ok := s.defined(variable); ok {
@@ -212,13 +219,17 @@ func (s *scope) fallback(name string) (any, bool) {
 	case "ansible_host", "ansible_ssh_host":
 		return first(nil, s.host.name, "ansible_ssh_host", "ansible_host")
 	case "ansible_connection":
-		return first(c.Connection, config.Transport)
+		return first(c.Connection, config.Transport, name)
 	case "ansible_user", "ansible_ssh_user":
 		return first(c.RemoteUser, config.RemoteUser, "ansible_ssh_user", "ansible_user")
 	case "ansible_port", "ansible_ssh_port":
 		return first(c.Port, config.RemotePort, "ansible_ssh_port", "ansible_port")
 	case "ansible_private_key_file", "ansible_ssh_private_key_file":
 		return first(nil, config.PrivateKeyFile, "ansible_ssh_private_key_file", "ansible_private_key_file")
+	case "ansible_shell_executable":
+		return first(nil, config.Executable, name)
+	case "ansible_pipelining", "ansible_ssh_pipelining":
+		return config.Get("ANSIBLE_PIPELINING")
 	case "ansible_timeout", "ansible_ssh_timeout":
 		return int(config.Timeout.Seconds()), true
 	}

@@ -101,12 +101,7 @@ func (s *step) doMeta(v *view, m *member, action string) error {
 			s.runner.cache.save(other.host)
 		}
 	case "clear_host_errors":
-		// The hosts stay out of this play, and take part in the next.
-		for _, other := range b.members {
-			if other.failed || other.unreachable {
-				other.failed, other.unreachable, other.cleared, other.ended = false, false, true, true
-			}
-		}
+		s.clearHostErrors()
 	case "end_play", "end_batch":
 		for _, other := range b.members {
 			other.stopped = true
@@ -114,4 +109,26 @@ func (s *step) doMeta(v *view, m *member, action string) error {
 		b.playEnded = action == "end_play"
 	}
 	return nil
+}
+
+// clearHostErrors lets failed and unreachable hosts take part in the next play. One that the very last task
+// found unreachable also goes on in this play; any other would have to catch up first.
+func (s *step) clearHostErrors() {
+	b := s.batch
+	var behind []string
+	for _, m := range where(b.members, func(m *member) bool { return m.failed || m.unreachable }) {
+		if m.unreachable && !m.lostBefore {
+			if m.stopped = m.lostAt != b.steps || b.strategy != linear; m.stopped {
+				behind = append(behind, m.name)
+			}
+		}
+		m.failed, m.unreachable, m.cleared, m.ended = false, false, true, true
+	}
+	if len(behind) > 0 {
+		s.runner.warn(diag.Warning{
+			Name: "host_left_behind", Pos: s.task.Pos,
+			Msg:  "this play goes on without " + listed(behind) + ", which missed tasks while unreachable. Later plays include it.",
+			Hint: "put clear_host_errors right after the task that finds hosts unreachable, or use ignore_unreachable",
+		})
+	}
 }

@@ -26,6 +26,8 @@ type scope struct {
 	pending [rungs]*value.Map
 	// noLookups, when not nil, refuses lookups, and is set if one was asked for.
 	noLookups *atomic.Bool
+	// delegate is the scope of the host that the task is delegated to, whose connection the fallbacks describe.
+	delegate *scope
 	// belowVarsFiles hides what ranks between extra variables and vars_files.
 	belowVarsFiles bool
 }

@@ -17,9 +17,10 @@ type frame struct {
 }
 
 // walk takes members through nodes, in step. One that fails or stops drops out, for the caller to deal with.
-func (b *batch) walk(ctx context.Context, nodes []parser.Node, members []*member, f frame) error {
+func (b *batch) walk(ctx context.Context, nodes []parser.Node, entered []*member, f frame) error {
 	for _, node := range nodes {
-		if members = where(members, (*member).active); len(members) == 0 {
+		members := where(entered, (*member).active)
+		if len(members) == 0 {
 			return nil
 		}
 		var err error
@@ -141,5 +142,6 @@ func (b *batch) task(ctx context.Context, task *parser.Task, members []*member, 
 	if confirmed, err := b.runner.confirmStep(ctx, s.event.Name); err != nil || !confirmed {
 		return err
 	}
+	b.steps++
 	return s.run(ctx)
 }

@@ -153,7 +153,7 @@ func (r *reading) role(use roleUse, c Context) (*Role, []Node, error) {
 		return nil, nil, err
 	}
 	repeat, _ := value.ParseBool(meta.Value("allow_duplicates"))
-	role.Key, role.ByTask = role.Dir+value.Repr(use.identity), use.byTask
+	role.Key, role.ByTask = role.Name+role.Dir+value.Repr(use.identity), use.byTask
 	role.AllowDuplicates, role.Public, role.Given, role.Params = repeat || use.repeat, use.public, use.given, use.params
 
 	c.RoleChain, c.Collections = extend(c.RoleChain, role), nil
