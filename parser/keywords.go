@@ -73,7 +73,12 @@ func settings(entry *value.Map, key string) []Setting {
 func (p *Parser) inherit(c Context, entry *value.Map, kind string) (Context, error) {
 	for key := range entry.All() {
 		name := value.Str(key)
-		if field, own := c.field(name), setting(entry, name); field != nil && own != nil {
+		field := c.field(name)
+		if name == "user" && entry.Value("hosts") != nil {
+			// A play's old word for remote_user. In a task it is the module.
+			field = &c.RemoteUser
+		}
+		if own := setting(entry, name); field != nil && own != nil {
 			own.Outer, *field = *field, own
 		}
 	}
@@ -132,7 +137,7 @@ func (c *Context) field(keyword string) **Setting {
 		return &c.Notify
 	case "port":
 		return &c.Port
-	case "remote_user", "user":
+	case "remote_user":
 		return &c.RemoteUser
 	case "run_once":
 		return &c.RunOnce
