@@ -84,7 +84,7 @@ func (c *call) moduleTask(k *keywords, action string) modules.Task {
 }
 
 func (c *call) runModule(ctx context.Context, definition *modules.Definition, args *value.Map, task modules.Task, timeout time.Duration) modules.Outcome {
-	task.Host = c.lazyHost(ctx)
+	task.Host = c.lazyHost(ctx, definition)
 	if task.Async > 0 && !definition.Detaches && !task.Check {
 		return c.runner.jobs.start(ctx, definition, args, &task)
 	}

@@ -137,11 +137,11 @@ func (c *call) gathersFacts() bool {
 }
 
 // lazyHost works out a task's connection only if its module uses the host, which debug and set_fact never do.
-func (c *call) lazyHost(ctx context.Context) transport.Host {
+func (c *call) lazyHost(ctx context.Context, definition *modules.Definition) transport.Host {
 	return lazyHost(sync.OnceValues(func() (transport.Host, error) {
 		settings, become, err := c.Connection()
 		if err == nil {
-			err = c.checkPlatform(settings, become)
+			err = c.checkPlatform(definition, settings, become)
 		}
 		if err != nil {
 			return nil, err

@@ -116,7 +116,7 @@ func (f *foresight) observeItem(ctx context.Context, i int, together *gathering)
 	if err != nil || k.err != nil || dependent.Load() {
 		return nil
 	}
-	host := &gatheredHost{Host: c.lazyHost(ctx), gathering: together}
+	host := &gatheredHost{Host: c.lazyHost(ctx, j.definition), gathering: together}
 	if host.settings, host.become, err = c.Connection(); err != nil || dependent.Load() {
 		return nil
 	}

@@ -25,9 +25,9 @@ func (k *keywords) windowsShell() string {
 }
 
 // checkPlatform refuses a module, or a way of connecting, that does not suit the host's system.
-func (c *call) checkPlatform(settings transport.Settings, become transport.Become) error {
-	name, isWindows := modules.ShortName(c.definition.Name), settings.WindowsShell != ""
-	switch platform := c.definition.Platform; {
+func (c *call) checkPlatform(definition *modules.Definition, settings transport.Settings, become transport.Become) error {
+	name, isWindows := modules.ShortName(definition.Name), settings.WindowsShell != ""
+	switch platform := definition.Platform; {
 	case isWindowsRemoting(settings.Kind):
 		return c.errorf(diag.Unsupported, "goplay does not support the connection %s; %s", settings.Kind, useSSH).
 			WithHint(windowsHosts)

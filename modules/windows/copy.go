@@ -86,7 +86,7 @@ func (m *copier) localEntries(_ context.Context, task *modules.Task) (entries []
 		case err != nil:
 			return err
 		case strings.ContainsAny(name, `\:`):
-			return fmt.Errorf(`cannot copy %s: a name on Windows cannot hold \ or :`, source)
+			return fmt.Errorf(`cannot copy %s: a name on Windows cannot hold a backslash or a colon`, source)
 		case slices.ContainsFunc(above, func(folder fs.FileInfo) bool { return os.SameFile(folder, info) }):
 			return fmt.Errorf("cannot copy %s: it leads back to a folder that holds it", source)
 		case !info.IsDir():

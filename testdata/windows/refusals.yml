@@ -5,6 +5,8 @@
   vars: {ansible_connection: ssh, ansible_shell_type: powershell, ansible_ssh_common_args: -o ProxyCommand=false}
   tasks:
     - {copy: {dest: x, content: x}, register: posix}
+    - {action: "{{ 'stat' }} path=x", register: templated}
+    - {win_user: {name: x}, register: unknown}
     - {lineinfile: {path: x, line: x}, register: lacking}
     - {win_ping: {}, vars: {ansible_shell_type: fish}, register: windows}
     - {win_ping: {}, vars: {ansible_connection: winrm}, register: winrm}
@@ -15,6 +17,7 @@
     - assert:
         that:
           - posix.msg is search('copy cannot run on a Windows host; use win_copy')
+          - templated.msg is search('use win_stat') and unknown.msg is search('win_user')
           - lacking.msg is search('lacks win_lineinfile')
           - windows.msg is search('win_ping needs a Windows host; on this one use ping')
           - winrm.msg is search('connection winrm') and psrp.msg is search('connection psrp')
