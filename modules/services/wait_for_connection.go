@@ -10,9 +10,10 @@ import (
 )
 
 var waitForConnectionDefinition = modules.Definition{
-	Name:    "ansible.builtin.wait_for_connection",
-	Summary: "Waits until the host can be logged in to.",
-	New:     func() modules.Module { return new(waitForConnection) },
+	Name:     "ansible.builtin.wait_for_connection",
+	Summary:  "Waits until the host can be logged in to.",
+	Platform: modules.AnyPlatform,
+	New:      func() modules.Module { return new(waitForConnection) },
 }
 
 type waitForConnection struct {

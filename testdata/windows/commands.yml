@@ -2,6 +2,7 @@
 - hosts: all
   gather_facts: false
   tasks:
+    - wait_for_connection: {connect_timeout: 120, timeout: 120}
     - win_shell: |
         Write-Host "l’été C:\temp\new $env:GREETING $([Console]::In.ReadToEnd())"
         Write-Error 'it <broke>'
