@@ -127,8 +127,6 @@ func (in *invocation) run(ctx context.Context, task *modules.Task) (output trans
 	account, err := task.Host.Account(ctx)
 	if err != nil {
 		return output, err
-	} else if account.System == "Windows" {
-		return output, diag.Errorf(diag.Unsupported, diag.Pos{}, "goplay cannot run %s on Windows", m.Describe())
 	}
 	key := storeKey{account.Machine, account.UID, m.source.style == compiled}
 	interpreter, err := in.onHost(ctx, task.Host, key, packed.Pythons)
