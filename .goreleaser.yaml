@@ -20,6 +20,7 @@ archives:
   - formats: [tar.gz]
     files:
       - LICENSE
+      - README.md
       - docs/*
       - {src: build/goplay.1, dst: man, strip_parent: true}
       - {src: build/completions/*, dst: completions, strip_parent: true}

@@ -79,6 +79,8 @@ type Runner struct {
 	hosts, shared sync.Map
 	// stepping is true until the user answers "continue" to --step.
 	stepping bool
+	// aborted is set once max_fail_percentage has ended a playbook.
+	aborted bool
 	// surveying is true while Preflight reads files that the run may never include.
 	surveying bool
 

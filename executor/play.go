@@ -196,7 +196,7 @@ func (p *play) run(ctx context.Context, start *startAt) (goOn bool, err error) {
 		for _, h := range hosts {
 			h.ended = false
 		}
-		if b.aborted || b.allNewlyLost() {
+		if p.runner.aborted = b.aborted; b.aborted || b.allNewlyLost() {
 			return false, nil
 		} else if b.playEnded {
 			break

@@ -83,7 +83,8 @@ func (r *Runner) recap(playbook *parser.Playbook) Outcome {
 			retry.WriteString(h.name + "\n")
 		}
 		outcome.Failed = outcome.Failed || h.failed
-		outcome.Unreachable = outcome.Unreachable || h.unreachable
+		// A run that max_fail_percentage ended has failed, whatever else happened.
+		outcome.Unreachable = outcome.Unreachable || h.unreachable && !r.aborted
 		outcome.Changed = outcome.Changed || h.counts.Changed > 0
 	}
 	if r.config.RetryFiles && retry.Len() > 0 {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,7 +19,12 @@ import (
 
 func main() { os.Exit(execute(os.Args[1:])) }
 
+// ballast is the size of memory that is never touched, and so takes no room. The collector counts it as live, and
+// so does not run every few megabytes while the heap is small.
+const ballast = 24 << 20
+
 func execute(args []string) int {
+	defer runtime.KeepAlive(make([]byte, ballast))
 	ctx := withSignals(context.Background())
 	settings, configErr := config.Load()
 	if configErr != nil {
