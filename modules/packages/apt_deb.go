@@ -114,7 +114,7 @@ func debHead(file *io.SectionReader) io.Reader {
 func (m *apt) installFiles(files []debFile) transaction {
 	return func(ctx context.Context, dryRun bool, result *modules.Result) error {
 		if needs := m.dependencies(files); len(needs) > 0 {
-			argv := slices.Insert(m.installCommand("satisfy", needs), 1, "-oAPT::Get::Build-Dep-Automatic=true")
+			argv := slices.Insert(m.installCommand("satisfy", needs), 1, "-oAPT::Get::Satisfy-Automatic=true")
 			if err := m.transaction(argv)(ctx, dryRun, result); err != nil && !m.Force {
 				return err
 			}
