@@ -17,7 +17,7 @@ import (
 var serviceDefinition = modules.Definition{
 	Name:    "ansible.builtin.service",
 	Summary: "Starts, stops and enables a service with whatever manages the host's services.",
-	Notes:   "Drives systemd, OpenRC and System V init scripts, on Linux only. Other options go to `systemd_service` or `sysvinit`.",
+	Notes:   "Drives systemd, OpenRC and System V init scripts, on Linux only; OpenRC is untested. Other options go to `systemd_service` or `sysvinit`.",
 	New:     func() modules.Module { return new(service) },
 }
 
@@ -42,7 +42,9 @@ func (m *service) Plan(ctx context.Context, task *modules.Task) (modules.Plan, e
 		return modules.Plan{}, err
 	}
 	if manager == "systemd" || manager == "systemd_service" {
-		return m.planSystemd(ctx, task)
+		if plan, err := m.planSystemd(ctx, task); !errors.Is(err, errOnlyAScript) {
+			return plan, err
+		}
 	}
 	script := new(sysvinit)
 	args := m.forwarded()
@@ -61,14 +63,14 @@ func (m *service) Plan(ctx context.Context, task *modules.Task) (modules.Plan, e
 	if manager == "openrc" {
 		return planOpenRC(ctx, task.Host, script, m.Runlevel)
 	}
-	script.generic = manager != "sysvinit"
+	script.generic, script.direct = manager != "sysvinit", strings.HasPrefix(manager, "systemd")
 	plan, err := script.Plan(ctx, task)
 	m.warnUnused(&plan, manager, m.Runlevel != "", "runlevel")
 	return plan, err
 }
 
 func (m *service) planSystemd(ctx context.Context, task *modules.Task) (modules.Plan, error) {
-	unit := new(systemd)
+	unit := &systemd{leavesScripts: m.State != "" && m.Rest.Len() == 0}
 	if err := errors.Join(modules.Decode("systemd", unit, m.forwarded()), unit.Validate()); err != nil {
 		return modules.Plan{}, err
 	}

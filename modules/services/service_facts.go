@@ -15,7 +15,7 @@ import (
 var serviceFactsDefinition = modules.Definition{
 	Name:    "ansible.builtin.service_facts",
 	Summary: "Lists the host's services and their states as the fact services.",
-	Notes:   "Asks systemd, OpenRC and System V init scripts.",
+	Notes:   "Asks systemd, OpenRC and System V init scripts; OpenRC and chkconfig are tested on sample output only.",
 	New:     func() modules.Module { return new(serviceFacts) },
 }
 

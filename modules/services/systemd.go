@@ -3,6 +3,7 @@ package services
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -31,7 +32,12 @@ type systemd struct {
 	DaemonReexec bool   `arg:"daemon_reexec" alias:"daemon-reexec" doc:"Have systemd execute itself anew first. Not counted as a change."`
 	Scope        string `arg:"scope" default:"system" choices:"system,user,global" doc:"The system's units, this user's, or those of all users."`
 	NoBlock      bool   `arg:"no_block" doc:"Queue the job and do not wait for it."`
+
+	// leavesScripts has Plan return errOnlyAScript for an init script that systemd has not loaded, and so cannot start.
+	leavesScripts bool
 }
+
+var errOnlyAScript = errors.New("systemd has not loaded this init script")
 
 func (m *systemd) Validate() error {
 	if i := strings.IndexAny(m.Name, "*?["); i >= 0 {
@@ -92,6 +98,9 @@ func (m *systemd) planUnit(ctx context.Context, host transport.Host) (plan modul
 	}
 	if !u.known && !u.hasInitScript && (m.Enabled != nil || m.State != "") {
 		return plan, notFound(m.Name)
+	}
+	if m.leavesScripts && u.hasInitScript && !u.offline && cmp.Or(u.property("LoadState"), "not-found") == "not-found" {
+		return plan, errOnlyAScript
 	}
 	if !u.known && u.hasInitScript {
 		plan.Result.Warnings = []string{fmt.Sprintf("The service (%s) is actually an init script but the system is managed by systemd", m.Name)}

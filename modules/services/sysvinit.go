@@ -40,7 +40,9 @@ type sysvinit struct {
 	// generic follows Ansible's service module proper, which hosts with no known manager get. It goes through
 	// the service command, starts a stopped service in place of reloading it, and has other result fields.
 	generic bool
-	words   []string
+	// direct avoids the service command, which would hand the script back to systemd.
+	direct bool
+	words  []string
 }
 
 func (m *sysvinit) Validate() (err error) {
@@ -140,7 +142,7 @@ func (m *sysvinit) planState(host transport.Host, running, hasServiceCommand boo
 		return nil
 	}
 	command := []string{"/etc/init.d/" + m.Name}
-	if m.generic && hasServiceCommand {
+	if m.generic && !m.direct && hasServiceCommand {
 		command = []string{"service", m.Name}
 	}
 	if m.Daemonize {

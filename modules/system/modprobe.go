@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -45,7 +46,10 @@ func (m *modprobe) Validate() (err error) {
 	if m.params, err = shellwords.Split(m.Params); err != nil {
 		return err
 	}
-	return refuseOption("name", m.Name)
+	for _, param := range m.params {
+		err = cmp.Or(err, refuseOption("a parameter", param))
+	}
+	return cmp.Or(err, refuseOption("name", m.Name))
 }
 
 func (m *modprobe) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan, err error) {
@@ -66,13 +70,14 @@ func (m *modprobe) Plan(ctx context.Context, task *modules.Task) (plan modules.P
 	}
 	reason, args := m.Name+" is loaded", []string{"-r", m.Name}
 	if !loaded {
-		reason, args = m.Name+" is not loaded", append([]string{"--", m.Name}, m.params...)
+		reason, args = m.Name+" is not loaded", append([]string{m.Name}, m.params...)
 	}
 	if task.Check {
 		_, err = hostcmd.Run(ctx, task.Host, append([]string{"modprobe", "-n"}, args...)...)
 	}
 	plan.Steps = slices.Insert(plan.Steps, 0, hostcmd.Step(task.Host, reason, append([]string{"modprobe"}, args...)...))
-	return settled(plan, ""), err
+	plan.Reason = ""
+	return plan, err
 }
 
 // settings returns what a line of a file in folder says about the module: its name, or its parameters.

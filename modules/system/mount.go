@@ -17,7 +17,7 @@ import (
 var mountDefinition = modules.Definition{
 	Name:    "ansible.posix.mount",
 	Summary: "Keeps an entry in fstab, and mounts or unmounts it.",
-	Notes:   "Linux only. When mounting fails, fstab is put back and the folders made for it are removed.",
+	Notes:   "Linux only. `--diff` shows nothing, since fstab may hold passwords. When mounting fails, fstab is put back and the folders made for it are removed.",
 	New:     func() modules.Module { return new(mount) },
 }
 
@@ -128,10 +128,13 @@ func (m *mount) censor(text string) string {
 
 func (m *mount) planKernel(host transport.Host, point mountPoint, fstab transport.File, edited bool) (steps []modules.Step, err error) {
 	add := func(reason string, do func(context.Context) error) {
-		steps = append(steps, modules.Step{Reason: m.Path + " " + reason, Apply: func(ctx context.Context, _ *modules.Result) error {
+		steps = append(steps, modules.Step{Reason: m.Path + " " + reason, Apply: func(ctx context.Context, result *modules.Result) error {
 			err := do(ctx)
 			if err != nil && edited && m.State == "mounted" {
-				err = errors.Join(err, restore(context.WithoutCancel(ctx), host, fstab))
+				stuck := restore(context.WithoutCancel(ctx), host, fstab)
+				if result.Changed = stuck != nil; stuck != nil {
+					return fmt.Errorf("%w; %s could not be put back: %w", err, fstab.Path, stuck)
+				}
 			}
 			return err
 		}})
@@ -156,8 +159,12 @@ func restore(ctx context.Context, host transport.Host, file transport.File) erro
 	if !file.Exists {
 		return host.Apply(ctx, transport.Remove{Path: file.Path})
 	}
-	out, err := hostcmd.Do(ctx, host, transport.Command{Argv: []string{"/bin/sh", "-c", `cat >"$1"`, "sh", file.Path}, Stdin: strings.NewReader(string(file.Content))})
-	return cmp.Or(err, out.Err())
+	target, err := hostfile.Inspect(ctx, host, transport.Query{Path: file.Path, RealPath: true})
+	if err != nil {
+		return err
+	}
+	old := hostfile.Bytes(file.Path, file.Content)
+	return host.Apply(ctx, transport.Write{Path: target.RealPath, Open: old.Open, Size: old.Size})
 }
 
 func (m *mount) operand() string { return hostfile.Operand(m.Path) }
