@@ -149,7 +149,10 @@ func (m *manage) addUnwanted(ctx context.Context, b *batch, definition *value.Ma
 	}
 	named := textAt(definition, "metadata", "name") != ""
 	if !named && !m.DeleteAll && len(m.LabelSelectors) == 0 {
-		return errors.New("state: absent needs a name, label_selectors or delete_all")
+		const idle = "nothing is deleted without a name, label_selectors or delete_all"
+		unnamed := target{resource: resource{kind: textAt(definition, "kind")}}
+		b.entries = append(b.entries, &entry{target: unnamed, change: change{method: methodDelete, reason: "has no name", warnings: []string{idle}}})
+		return nil
 	}
 	if err := b.addNamedOrSelected(ctx, definition, m.LabelSelectors, decide); err != nil || !named {
 		return err

@@ -199,6 +199,10 @@ func testAbsent(t *testing.T, s *sandbox) {
 		}
 		s.must(absent, false, false)
 	}
+	s.call("POST", configMaps, `{"metadata": {"name": "bystander"}}`)
+	if outcome := s.must("state: absent, kind: ConfigMap, wait: true", false, false); len(outcome.Warnings) != 1 || s.call("GET", configMaps+"bystander", "") == nil {
+		t.Errorf("without a name, wanted a warning and no deletion, got %q", outcome.Warnings)
+	}
 }
 
 func testPatched(t *testing.T, s *sandbox) {
