@@ -3,7 +3,6 @@ package executor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"goplay/internal/diag"
@@ -85,6 +84,9 @@ func (c *call) moduleTask(k *keywords, action string) modules.Task {
 
 func (c *call) runModule(ctx context.Context, definition *modules.Definition, args *value.Map, task modules.Task, timeout time.Duration) modules.Outcome {
 	task.Host = c.lazyHost(ctx, definition)
+	if c.runner.options.Live && task.Async == 0 {
+		task.Watch = c.watch()
+	}
 	if task.Async > 0 && !definition.Detaches && !task.Check {
 		return c.runner.jobs.start(ctx, definition, args, &task)
 	}
@@ -125,7 +127,9 @@ func (c *call) judge(ctx context.Context) {
 			return
 		}
 		result.Fields.Set("changed", failed == nil)
-		result.Reasons = append(result.Reasons, fmt.Sprintf("changed_when is %t (%s)", failed == nil, c.task.ChangedWhen[0].Pos))
+		if c.runner.options.Explain {
+			result.Reasons, result.Notes = nil, []diag.Note{c.explainChangedWhen(ctx, failed)}
+		}
 	}
 	if len(c.task.FailedWhen) > 0 {
 		failed, err := c.afterwards(ctx).firstFalse(c.task.FailedWhen)

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"sync/atomic"
 
 	"goplay/internal/diag"
 	"goplay/internal/event"
@@ -27,9 +28,11 @@ type call struct {
 	factsTo       *host
 	reachedModule bool
 	// seen is what was observed ahead of time, and acted says that the host may have changed since.
-	seen   *sighting
-	acted  bool
-	result event.Result
+	seen  *sighting
+	acted bool
+	// secretEnvironment is set, by whatever first uses the host, if the environment keyword read a secret.
+	secretEnvironment atomic.Bool
+	result            event.Result
 }
 
 func (j *job) newCall(ctx context.Context, scope *scope) *call {
@@ -55,6 +58,7 @@ func (c *call) run(ctx context.Context) event.Result {
 	case event.Unreachable:
 		result.Ignored, result.DelegateAddress = k.flag(c.task.IgnoreUnreachable, false), ""
 		result.Fields.Set("exception", noTraceback)
+		result.Marks |= c.addressMarks(ctx)
 	case event.OK, event.Changed:
 		// Once any item has changed, Ansible notifies the handlers of every item that ran.
 		c.notify = append(c.notify, k.texts(c.task.Notify)...)
@@ -108,6 +112,7 @@ func (c *call) perform(ctx context.Context, earlier error) error {
 	if err != nil {
 		return err
 	}
+	c.result.SecretArguments = c.view.readSecret()
 	return c.attempt(ctx, definition, action, args)
 }
 

@@ -128,6 +128,7 @@ func (c *call) environment(ctx context.Context) (map[string]string, error) {
 			}
 		}
 	}
+	c.secretEnvironment.Store(v.readSecret())
 	return env, nil
 }
 

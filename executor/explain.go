@@ -13,11 +13,38 @@ import (
 	"goplay/parser"
 )
 
-// whyFalse returns a condition with its values, and where it was written.
+// whyFalse returns one of a task's conditions with its values, and where it was written.
 func (v *view) whyFalse(task *parser.Task, condition *parser.Setting) event.Condition {
-	return event.Condition{
-		Text: v.Explain(condition.Value), Pos: condition.Pos,
-		Inherited: condition.Pos.File != task.Pos.File || condition.Pos.Line < task.Pos.Line,
+	explained := event.Condition{Text: v.withValues(condition), Pos: condition.Pos}
+	for i := range len(task.When) - task.OwnWhen {
+		explained.Inherited = explained.Inherited || condition == &task.When[i]
+	}
+	return explained
+}
+
+func (v *view) withValues(condition *parser.Setting) string {
+	if v.scope.vaulted() {
+		return v.Explain(value.Mark(condition.Value, value.Secret))
+	}
+	return v.Explain(condition.Value)
+}
+
+// explainChangedWhen says what changed_when decided, given its clause that is false, if any.
+func (c *call) explainChangedWhen(ctx context.Context, failed *parser.Setting) diag.Note {
+	if failed == nil {
+		return diag.Note{Text: "changed_when is true", Pos: c.task.ChangedWhen[0].Pos}
+	}
+	note := diag.Note{Text: "changed_when is false", Pos: failed.Pos}
+	if _, isFixed := failed.Value.(bool); !isFixed && !c.result.NoLog {
+		note.Text += ": " + c.afterwards(ctx).withValues(failed)
+	}
+	return note
+}
+
+// explainLeftOut speaks of a task that gets no banner.
+func (b *batch) explainLeftOut(task *parser.Task, why string) {
+	if b.runner.options.Explain {
+		b.runner.emit(event.Remark{Pos: task.Pos, Text: fmt.Sprintf("not run: %q, as %s", publicTitle(task), why)})
 	}
 }
 
@@ -29,19 +56,20 @@ func (b *batch) explainTags(ctx context.Context, task *parser.Task) {
 	// The tags have just been evaluated.
 	tags, _ := b.tagsOf(ctx, &task.Context)
 	config := b.runner.config
-	why := "--skip-tags " + strings.Join(config.SkipTags, ",") + " leaves it out"
+	has := "it has no tags"
+	if task.Vaulted {
+		has = "its tags are vaulted"
+	} else if len(tags) > 0 {
+		has = "it is tagged " + strings.Join(tags, ", ")
+	}
 	switch {
 	case selectedByTags(tags, config.Tags, nil):
+		b.explainLeftOut(task, has+" and --skip-tags is "+strings.Join(config.SkipTags, ","))
 	case len(config.Tags) == 0:
-		why = "never leaves it out unless --tags names one of them"
+		b.explainLeftOut(task, has+" and no --tags asks for it")
 	default:
-		why = "--tags " + strings.Join(config.Tags, ",") + " does not select it"
+		b.explainLeftOut(task, has+" and --tags is "+strings.Join(config.Tags, ","))
 	}
-	has := "it has no tags"
-	if len(tags) > 0 {
-		has = "its tags are " + strings.Join(tags, ", ")
-	}
-	b.runner.emit(event.Remark{Pos: task.Pos, Text: fmt.Sprintf("not run: %q: %s, and %s", writtenTitle(task), has, why)})
 }
 
 // explainVariables reports the variables of --explain-var, for each member on which they are not as last reported.
@@ -79,10 +107,10 @@ func (s *scope) explain(ctx context.Context, name string) event.Variable {
 	report := event.Variable{Name: name}
 	define := func(layer string, pos diag.Pos, stored any) {
 		written, marks := unrendered(asSecretIfPassword(name, stored))
-		report.Definitions = append(report.Definitions, event.Definition{Layer: layer, Pos: pos, Written: written, Secret: marks&value.Secret != 0})
+		report.Definitions = append(report.Definitions, event.Definition{Layer: layer, Pos: pos, Written: written, Secret: marks&value.Secret != 0 || s.vaulted()})
 	}
 	if _, isMagic := s.magic(name); isMagic {
-		report.Definitions = append(report.Definitions, event.Definition{Layer: "magic variable"})
+		report.Definitions = append(report.Definitions, event.Definition{Layer: "goplay, as a magic variable"})
 	}
 	s.host.mu.RLock()
 	for _, l := range slices.Collect(s.ladder) {
@@ -105,20 +133,8 @@ func (s *scope) explain(ctx context.Context, name string) event.Variable {
 	default:
 		report.Value = plain
 	}
-	report.Secret = v.Marks()&value.Secret != 0
+	report.Secret = v.readSecret()
 	return report
-}
-
-// asSecretIfPassword marks the connection variables that hold passwords, keys and tokens.
-func asSecretIfPassword(name string, stored any) any {
-	if strings.HasPrefix(name, "ansible_") {
-		for _, ending := range []string{"_pass", "_password", "_passphrase", "_private_key", "_token"} {
-			if strings.HasSuffix(name, ending) {
-				return value.Mark(stored, value.Secret)
-			}
-		}
-	}
-	return stored
 }
 
 // withIncludeChain adds to an error the imports and includes that led to its task, the nearest first.

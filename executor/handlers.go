@@ -113,7 +113,7 @@ func (b *batch) notify(ctx context.Context, j *job) error {
 				return missing
 			}
 			b.runner.warn(diag.Warning{Name: "missing_handler", Pos: missing.Pos, Msg: missing.Msg, Hint: missing.Hint})
-		} else if n := (notification{name, strconv.Quote(j.event.Name)}); !slices.Contains(j.member.notifications, n) {
+		} else if n := (notification{name, strconv.Quote(j.publicName())}); !slices.Contains(j.member.notifications, n) {
 			j.member.notifications = append(j.member.notifications, n)
 		}
 	}
@@ -146,7 +146,7 @@ func (b *batch) collect(ctx context.Context, members []*member) error {
 					m.due = map[*parser.Task][]string{}
 				}
 				if m.due[handler] == nil {
-					b.runner.emit(event.Notified{Handler: writtenTitle(handler), Host: m.name})
+					b.runner.emit(event.Notified{Handler: publicTitle(handler), Host: m.name})
 				}
 				if !slices.Contains(m.due[handler], n.by) {
 					m.due[handler] = append(m.due[handler], n.by)
@@ -198,9 +198,9 @@ func (b *batch) warnOfLostHandlers(ctx context.Context, members []*member) {
 		if len(names) > 0 && !b.runner.options.Check {
 			b.runner.warn(diag.Warning{
 				Name: "handlers_not_run", Pos: handler.Pos,
-				Msg: fmt.Sprintf("the handler %q was notified on %s, but did not run because of a failure. A rerun will not notify it again.",
-					writtenTitle(handler), listed(names)),
-				Hint: "do by hand what it does; with --force-handlers, handlers also run on hosts that have failed",
+				Msg: fmt.Sprintf("the handler %q was notified, but a failure kept it from running on %s. A rerun will find nothing to change, and so will not run it either.",
+					publicTitle(handler), listed(names)),
+				Hint: "do its work by hand now; next time, --force-handlers runs handlers on failed hosts too",
 			})
 		}
 	}

@@ -46,18 +46,19 @@ func (j *job) run(ctx context.Context) {
 		return
 	}
 	j.result.Start = start
-	j.result.Reasons = append(j.whyHere(), j.result.Reasons...)
+	j.result.Notes = append(j.whyHere(), j.result.Notes...)
+	j.result.Rescued = j.result.Status == event.Failed && j.frame.rescuable
 	j.report(j.result)
 }
 
 // whyHere says why this host, of all, ran the task.
-func (j *job) whyHere() []string {
-	var reasons []string
+func (j *job) whyHere() []diag.Note {
+	var reasons []diag.Note
 	if j.cast.reason != "" {
-		reasons = append(reasons, j.cast.reason)
+		reasons = append(reasons, diag.Note{Text: j.cast.reason})
 	}
 	if tasks := j.frame.notifiedBy[j.member]; len(tasks) > 0 {
-		reasons = append(reasons, "notified by "+listed(tasks))
+		reasons = append(reasons, diag.Note{Text: "notified by " + listed(tasks)})
 	}
 	return reasons
 }

@@ -179,7 +179,7 @@ func (j *job) runItem(ctx context.Context, l *loop, i int, ahead *foresight) (re
 func (j *job) sumUp(results []event.Result) event.Result {
 	sum := event.Result{Task: j.event, Host: j.member.name, Status: event.Skipped, Looped: true}
 	if len(results) == 0 {
-		sum.Looped, sum.Reasons = false, []string{"the loop at " + j.task.Loop.Items.Pos.String() + " has no items"}
+		sum.Looped, sum.Notes = false, []diag.Note{{Text: "the loop has no items", Pos: j.task.Loop.Items.Pos}}
 		sum.Fields = value.NewMap("changed", false, "skipped", true, "skipped_reason", "No items in the list", "results", []any{})
 		return sum
 	}

@@ -53,6 +53,8 @@ type Options struct {
 	Explain bool
 	// ExplainVars names the variables to report on.
 	ExplainVars []string
+	// Live emits the output of commands as it comes.
+	Live bool
 	// Sliced says that the inventory is one slice of a larger job.
 	Sliced bool
 	// WholeResults puts gathered facts in results even without -v.

@@ -16,7 +16,10 @@ import (
 func (c *call) adopt(definition *modules.Definition, outcome *modules.Outcome, diff bool) {
 	result := &c.result
 	result.Fields, result.Shown, result.Reasons, result.Err, result.Diffs = resultFields(outcome), outcome.Shown, outcome.Reasons, nil, nil
-	result.Marks |= c.view.Marks()
+	result.Marks, result.Notes = result.Marks|c.view.Marks(), nil
+	if outcome.Secret || c.secretEnvironment.Load() {
+		result.Marks |= value.Secret
+	}
 	if outcome.Err != nil {
 		result.Err = diag.At(c.task.Pos, outcome.Err)
 	}
@@ -28,6 +31,9 @@ func (c *call) adopt(definition *modules.Definition, outcome *modules.Outcome, d
 	}
 	hideSecrets(result, outcome.Secrets)
 	for _, warning := range outcome.Warnings {
+		if result.NoLog || result.SecretArguments {
+			warning = "the module gave a warning, which is hidden since the task has no_log or a secret among its arguments"
+		}
 		c.runner.warnf("module", c.task.Pos, "%s", masked(warning, outcome.Secrets))
 	}
 	if outcome.Facts.Len() > 0 && !definition.SetsVariables && outcome.Err == nil {

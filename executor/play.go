@@ -26,8 +26,10 @@ type play struct {
 	// varsFiles maps the name of an entry of vars_files to its *value.Map.
 	varsFiles sync.Map
 
-	name     string
-	patterns []string
+	name string
+	// publicName is set when name holds a secret.
+	publicName string
+	patterns   []string
 	// hosts are in the inventory's order, and ordered in that of the order keyword.
 	hosts, ordered []*host
 	serial         []any
@@ -85,6 +87,9 @@ func (r *Runner) preparePlay(ctx context.Context, written *parser.Play) (*play, 
 		return nil, failure
 	}
 	p.name = cmp.Or(view.name(written.Name), strings.Join(p.patterns, ","))
+	if view.readSecret() {
+		p.publicName = "the play at line " + strconv.Itoa(written.Pos.Line)
+	}
 	if p.strategy, err = chooseStrategy(strategyName, written); err != nil {
 		return nil, err
 	}
@@ -213,6 +218,6 @@ func (p *play) announce(ctx context.Context, batch int) {
 		check = k.flag(p.CheckMode, check)
 	}
 	p.runner.emit(event.PlayStart{Play: &event.Play{
-		Name: p.name, Pattern: strings.Join(p.patterns, ","), Pos: p.Pos, Check: check, Batch: batch, Lockstep: p.strategy == linear,
+		Name: p.name, PublicName: p.publicName, Pattern: strings.Join(p.patterns, ","), Pos: p.Pos, Check: check, Batch: batch, Lockstep: p.strategy == linear,
 	}})
 }

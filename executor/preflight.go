@@ -19,6 +19,8 @@ type survey struct {
 	ctx    context.Context
 	play   *play
 	report event.Preflight
+	// vaulted is set while what is being read comes from a vaulted file.
+	vaulted bool
 	// index finds a finding in the report by all of it but Certain.
 	index map[event.Finding]int
 	// read holds the files and roles that were read for this play, and whether the run is certain to reach each.
@@ -68,7 +70,7 @@ func (s *survey) name(kind, name string, pos diag.Pos, certain bool) {
 
 // problem records an error that the run would meet.
 func (s *survey) problem(kind, name string, pos diag.Pos, err error, certain bool) {
-	placed := diag.At(pos, err)
+	placed := diag.At(pos, hiddenIf(s.vaulted, err))
 	s.add(event.Finding{Kind: kind, Name: name, Support: event.Missing, Problem: placed.Msg, Hint: placed.Hint, Pos: placed.Pos, Certain: certain})
 }
 
@@ -96,6 +98,7 @@ func (s *survey) view(c *parser.Context) *view {
 
 func (s *survey) surveyPlay(written *parser.Play) {
 	s.play, s.read = s.runner.newPlay(written), map[string]bool{}
+	s.vaulted = written.Vaulted
 	var patterns []string
 	strategy := s.runner.config.Strategy
 	if v := s.view(&written.Context); v != nil {
@@ -182,7 +185,8 @@ func (s *survey) task(task *parser.Task, certain bool) {
 		}
 		certain = false
 	}
-	if s.isNew(task.Pos) {
+	defer func(outer bool) { s.vaulted = outer }(s.vaulted)
+	if s.vaulted = task.Vaulted; s.isNew(task.Pos) {
 		s.report.Tasks++
 	}
 	s.settings(certain, task.Name)

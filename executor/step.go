@@ -37,10 +37,14 @@ func (b *batch) newStep(ctx context.Context, task *parser.Task, members []*membe
 		return nil, err
 	}
 	s.first = scope.view(ctx)
+	name, publicName := title(task, s.first.name(task.Name)), ""
+	if s.first.readSecret() {
+		publicName = publicTitle(task)
+	}
 	// A check_mode that cannot be evaluated fails the job; here it only marks the banner.
 	k := keywords{view: s.first}
 	s.event = &event.Task{
-		Name: title(task, s.first.name(task.Name)), Action: action, Module: action, Pos: task.Pos,
+		Name: name, PublicName: publicName, Action: action, Module: action, Pos: task.Pos,
 		Handler: task.Handler, Check: k.flag(task.CheckMode, b.runner.options.Check), Conditional: len(task.When) > 0,
 	}
 	if s.definition != nil {
@@ -68,12 +72,12 @@ func (s *step) run(ctx context.Context) error {
 	for i, m := range cast.runners {
 		jobs[i] = &job{step: s, member: m, cast: &cast}
 	}
-	s.runner.emit(event.TaskStart{Task: s.event})
+	s.runner.emit(event.TaskStart{Task: s.event, Hosts: len(jobs)})
 	s.explainVariables(ctx)
 	if err := s.runJobs(ctx, jobs, throttle); err != nil {
 		return err
 	}
-	s.warnIfNobodyRan(ctx, &cast, jobs[0])
+	unheard := s.unheard(ctx, &cast, jobs[0])
 	lost := false
 	for _, j := range jobs {
 		if err := j.settle(ctx); err != nil {
@@ -82,6 +86,8 @@ func (s *step) run(ctx context.Context) error {
 		lost = lost || j.lostHost()
 	}
 	s.explainVariables(ctx)
+	s.runner.emit(event.TaskEnd{Task: s.event})
+	s.warnThatNobodyRan(jobs[0], unheard)
 	if lost && (fatal || cast.once) {
 		s.failEveryone(jobs)
 	}

@@ -33,6 +33,9 @@ type view struct {
 func (s *scope) view(ctx context.Context) *view {
 	v := &view{ctx: ctx, runner: s.runner, scope: s}
 	v.Evaluator = s.runner.options.Engine.Evaluator(s, v)
+	if s.vaulted() {
+		v.MarkSecret()
+	}
 	return v
 }
 

@@ -114,6 +114,7 @@ func (b *batch) task(ctx context.Context, task *parser.Task, members []*member, 
 	}
 	if first := members[0].seeking; first != nil && !task.Handler {
 		if task != first {
+			b.explainLeftOut(task, "it comes before --start-at-task")
 			return nil
 		}
 		for _, m := range members {
@@ -123,6 +124,7 @@ func (b *batch) task(ctx context.Context, task *parser.Task, members []*member, 
 	// A role runs once. That is asked of each task, so the roles that a repeated one imports do run again.
 	if role := task.Role(); role != nil && !role.AllowDuplicates && !task.Handler {
 		if members = where(members, func(m *member) bool { return !m.rolesDone[role.Key] }); len(members) == 0 {
+			b.explainLeftOut(task, "its role has already run in this play with the same parameters")
 			return nil
 		}
 	}

@@ -16,7 +16,7 @@ func HostLists() []string {
 	return []string{"play_hosts", "ansible_play_batch", "ansible_play_hosts", "ansible_play_hosts_all"}
 }
 
-const useHostVariable = "for a number that must last, such as a broker id, give each host a variable in the inventory"
+const useHostVariable = "for a number that must not change, such as a broker id, give each host a variable in the inventory"
 
 // UsedPosition implements jinja.PositionWatcher. It warns when the position is not one that every run would give.
 func (v *view) UsedPosition(variable, item string, pos diag.Pos) {
@@ -60,7 +60,7 @@ func (p *play) unstablePosition(variable string, used []any, item string) (messa
 	full, ofBatch := p.fullList(), variable == "play_hosts" || variable == "ansible_play_batch"
 	sorted := ofBatch && p.order == "sorted"
 	if full.fromScript && !sorted {
-		return "a host's position in " + variable + " is used, and the order comes from an inventory script, which may not keep it.",
+		return "this uses a host's position in " + variable + ", but the order comes from an inventory script, which may change it.",
 			useHostVariable + "; or set order: sorted on the play, and use play_hosts"
 	}
 	usual := full.positions
@@ -86,7 +86,7 @@ func (p *play) unstablePosition(variable string, used []any, item string) (messa
 	}
 	// Any host may be the first to get here, so the example is always the first that has moved.
 	first := slices.IndexFunc(used, func(name any) bool { i := usual[value.Str(name)]; return i >= len(used) || used[i] != name })
-	return fmt.Sprintf("a host's position in %s is used, and %s moved it: %s is at index %d here, but at %d in the play's full list.",
+	return fmt.Sprintf("this uses a host's position in %s, which %s has moved: %s is at index %d in this run, but at %d in the play's full list.",
 		variable, strings.Join(causes, " and "), used[first], first, usual[value.Str(used[first])]), useHostVariable
 }
 
@@ -120,16 +120,15 @@ func (r *Runner) warnOfIdleHosts() {
 		}
 	}
 	if len(skipped) > 0 {
-		hint := "a run remembers nothing of earlier runs; add --explain to see which condition was false"
-		if r.options.Explain {
-			hint = "a run remembers nothing of earlier runs; the false conditions are shown above"
-		}
-		r.warn(diag.Warning{Name: "all_skipped", Msg: "every task was skipped on " + listed(skipped) + ".", Hint: hint})
+		r.warn(diag.Warning{
+			Name: "all_skipped", Msg: "every task was skipped on " + listed(skipped) + ".",
+			Hint: "nothing is remembered from earlier runs; --explain shows each condition that was false",
+		})
 	}
 	if len(strays) > 0 {
 		r.warn(diag.Warning{
-			Name: "unmatched_host", Msg: "no play ran on " + listed(strays) + ", which the inventory puts in no group.",
-			Hint: "list each under the group that a play's hosts keyword names",
+			Name: "unmatched_host", Msg: "no play matched " + listed(strays) + ", which the inventory puts in no group.",
+			Hint: "move it below the [group] that the play's hosts keyword names",
 		})
 	}
 	if len(unmatched) > 0 && r.options.Explain {

@@ -45,16 +45,16 @@ func decideWhoRuns(members []*member, r rule, eligible func(*member) bool) cast 
 	if !r.runOnce && !r.oncePerPlay {
 		return cast{runners: members}
 	}
-	c := cast{runners: members[:1], once: true, reason: "it is the first host"}
+	c := cast{runners: members[:1], once: true, reason: "this is the first"}
 	switch {
 	case len(members) == 1:
-		c.reason = "it is the only host here"
+		c.reason = "this is the only one"
 	case r.mode == firstEligible || r.mode == "" && r.pause:
 		switch i := slices.IndexFunc(members, eligible); {
 		case i > 0:
-			c.runners, c.reason = members[i:i+1], "it is the first host whose condition holds"
+			c.runners, c.reason = members[i:i+1], "this is the first whose condition holds"
 		case i < 0:
-			c.reason = "it is the first host, and no host's condition holds"
+			c.reason = "no host's condition holds"
 		}
 	case r.mode == "":
 		c.unasked = members[1:]
@@ -102,7 +102,7 @@ func (s *step) whoRuns(ctx context.Context) (cast, error) {
 	} else {
 		what = s.event.Action
 	}
-	c.reason = fmt.Sprintf("%s chose %s: %s", what, c.runners[0].name, c.reason)
+	c.reason = fmt.Sprintf("%s picks one host for all, and %s", what, c.reason)
 	return c, nil
 }
 
@@ -134,25 +134,29 @@ func (s *step) wouldRun(ctx context.Context, m *member, withLookups bool) (bool,
 	return false, nil
 }
 
-// warnIfNobodyRan speaks up when the first host's condition skipped a task that another host would have run.
-func (s *step) warnIfNobodyRan(ctx context.Context, c *cast, ran *job) {
+// unheard names the hosts that would have run a task which the first host's condition skipped.
+func (s *step) unheard(ctx context.Context, c *cast, ran *job) (names []string) {
 	if ran.result.Status != event.Skipped || ran.reachedModule {
-		return
+		return nil
 	}
-	var names []string
 	for _, m := range c.unasked {
 		if holds, _ := s.wouldRun(ctx, m, false); holds {
 			names = append(names, m.name)
 		}
 	}
-	if len(names) > 0 {
-		s.runner.warn(diag.Warning{
-			Name: "run_once_skipped", Pos: s.task.Pos,
-			Msg: fmt.Sprintf("nobody ran %q: it runs once, on the first host (%s), where its condition is false. The condition holds on %s.",
-				s.event.Name, ran.member.name, listed(names)),
-			Hint: "set goplay_run_once: first_eligible to run it on " + names[0] + ", or first_host to keep this and silence the warning",
-		})
+	return names
+}
+
+func (s *step) warnThatNobodyRan(ran *job, unheard []string) {
+	if len(unheard) == 0 {
+		return
 	}
+	s.runner.warn(diag.Warning{
+		Name: "run_once_skipped", Pos: s.task.Pos,
+		Msg: fmt.Sprintf("nobody ran %q. It runs once, so only the first host, %s, was asked, and its condition is false. It holds on %s.",
+			s.publicName(), ran.member.name, listed(unheard)),
+		Hint: "set goplay_run_once: first_eligible to run it on " + unheard[0] + ", or first_host to keep this and silence the warning",
+	})
 }
 
 // listed joins host names for a message, and counts those that would not fit.

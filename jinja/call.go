@@ -18,6 +18,8 @@ type Call struct {
 	Kwargs *value.Map
 	// Warn reports a warning at the place of the call.
 	Warn func(diag.Warning)
+	// AddMarks gives the result marks beyond those of what was read.
+	AddMarks func(value.Marks)
 }
 
 // Syntax holds the settings that a template module's options or a #jinja2: header can change.
@@ -180,7 +182,7 @@ func (c *call) plainNamed(form exportForm) *value.Map {
 // adapt makes a function of a Func.
 func adapt(kind UseKind, name string, fn Func) *function {
 	return &function{name: name, run: func(c *call) any {
-		outside := &Call{Input: export(c.input, asArgument), Kwargs: c.plainNamed(asArgument), Warn: c.ev.warn}
+		outside := &Call{Input: export(c.input, asArgument), Kwargs: c.plainNamed(asArgument), Warn: c.ev.warn, AddMarks: c.ev.AddMarks}
 		for _, arg := range c.args {
 			outside.Args = append(outside.Args, export(arg, asArgument))
 		}

@@ -3,6 +3,7 @@ package jinja
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -176,7 +177,7 @@ func (o *origin) chain() []diag.Note {
 		note := diag.Note{Pos: o.caller.pos()}
 		switch {
 		case o.isFile:
-			note.Text = o.pos.File + " is used here"
+			note.Text = filepath.Base(o.pos.File) + " is used here"
 		case o.variable != nil:
 			note.Text = value.Repr(o.variable) + " is used here"
 		default:

@@ -69,7 +69,7 @@ func (o *Observed) Apply(ctx context.Context) Outcome {
 		return outcome
 	}
 	if o.task.Check && slices.ContainsFunc(o.plan.Steps, func(s Step) bool { return s.Effect == Unforeseeable }) {
-		outcome.Skipped, outcome.Reasons = true, []string{"check mode: the result cannot be known without acting"}
+		outcome.Skipped, outcome.Reasons = true, []string{"in check mode, since only running it would tell what it does"}
 		return outcome
 	}
 	for _, step := range o.plan.Steps {

@@ -28,6 +28,9 @@ type Task struct {
 	// AfterLoop is set in a loop. It puts work off until every item has run; an error then fails the task.
 	AfterLoop func(work func(context.Context) error)
 
+	// Watch, when set, wants each line of a command's output as it comes. It is safe for concurrent use.
+	Watch func(line string, stderr bool)
+
 	Files     Files
 	Templates Templates
 	State     State

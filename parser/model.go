@@ -79,6 +79,8 @@ type Task struct {
 	Register string
 	Loop     *Loop
 	Listen   []Setting
+	// OwnWhen is how many conditions, at the end of When, the task has itself.
+	OwnWhen int
 
 	ChangedWhen, FailedWhen, Until []Setting
 	Retries, Delay, Async, Poll    *Setting
@@ -132,6 +134,8 @@ type Context struct {
 	// Via is the places of the imports and includes that led here.
 	Via     []diag.Pos
 	Handler bool
+	// Vaulted says that a file that led here was encrypted as a whole, so all that is written here is secret.
+	Vaulted bool
 }
 
 // Role returns the role that the task belongs to, or nil.

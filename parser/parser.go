@@ -163,6 +163,11 @@ func bare(v any) any {
 	return inner
 }
 
+func isSecret(v any) bool {
+	_, marks := value.Unmark(v)
+	return marks&value.Secret != 0
+}
+
 // asList reads a keyword that takes one value or a list of them.
 func asList(v any) []any {
 	inner, marks := value.Unmark(v)

@@ -54,6 +54,7 @@ func (r *reading) playbook(dir, name string, outer imported, from diag.Pos) ([]*
 		return nil, syntaxError(diag.Pos{File: path, Line: 1}, "a playbook must be a list of plays, not a %s", value.TypeName(document)).
 			WithHint(`start each play with "- hosts:" or "- name:"`)
 	}
+	outer.context.Vaulted = outer.context.Vaulted || isSecret(document)
 	var plays []*Play
 	for _, item := range entries {
 		entry, ok := bare(item).(*value.Map)

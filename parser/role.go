@@ -40,7 +40,7 @@ func (r *reading) listedRoles(holder *value.Map, key string, outer Context, near
 		if err != nil {
 			return nil, err
 		}
-		use.near = near
+		use.near, c.Vaulted = near, c.Vaulted || isSecret(item.Value)
 		role, more, err := r.role(use, c)
 		if err != nil {
 			return nil, err

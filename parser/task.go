@@ -17,6 +17,7 @@ func (r *reading) tasks(written any, c Context, pos diag.Pos) ([]Node, error) {
 		return nil, syntaxError(pos, "expected a list of tasks, not a %s", value.TypeName(written)).
 			WithHint(`start each task with "- "`)
 	}
+	c.Vaulted = c.Vaulted || isSecret(written)
 	var nodes []Node
 	for _, item := range items {
 		entry, ok := bare(item).(*value.Map)
@@ -98,6 +99,7 @@ func (r *reading) task(entry *value.Map, outer Context) (Node, error) {
 	if task.Context, err = r.inherit(outer, entry, "task vars"); err != nil {
 		return nil, err
 	}
+	task.OwnWhen = len(task.When) - len(outer.When)
 	if err := r.action(task, entry); err != nil {
 		return nil, err
 	}

@@ -18,6 +18,8 @@ const (
 	exitUnreachable = 4
 	exitSyntax      = 4
 	exitBadSetting  = 5
+	// exitChanged is goplay's own, for --fail-on-change.
+	exitChanged     = 6
 	exitInterrupted = 99
 	// exitSignalled plus a signal's number is what a shell reports for a process that the signal ended.
 	exitSignalled = 128

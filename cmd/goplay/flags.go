@@ -22,7 +22,9 @@ type options struct {
 	listHosts, listTasks, listTags, syntaxCheck bool
 	nativeOnly                                  bool
 
-	preflight bool
+	preflight, explain, live, timings, failOnChange bool
+	explainVars                                     []string
+	events, junit                                   string
 
 	// These are worked into the settings by apply.
 	inventories, modulePaths, tags, skipTags []string
@@ -116,6 +118,13 @@ func vaultFlags(f *pflag.FlagSet, o *options, c *config.Config) {
 
 func ownFlags(f *pflag.FlagSet, o *options, c *config.Config) {
 	f.BoolVar(&o.preflight, "preflight", false, "list what goplay cannot run; connect to no host")
+	f.BoolVar(&o.explain, "explain", false, "say why each task was skipped, ok or changed")
+	f.StringSliceVar(&o.explainVars, "explain-var", nil, "show where the variable `NAME` gets its value")
+	f.BoolVar(&o.live, "live", false, "show the output of commands as it comes")
+	f.BoolVar(&o.timings, "timings", false, "list the slowest tasks at the end")
+	f.StringVar(&o.events, "events", "", "write each event to `FILE`, as a line of JSON")
+	f.StringVar(&o.junit, "junit", "", "write the results to `FILE`, as JUnit XML")
+	f.BoolVar(&o.failOnChange, "fail-on-change", false, "exit with 6 if anything changed, or would change")
 	f.StringVar(&c.RunOnce, "run-once", c.RunOnce, "the `HOST` for run_once and pause: first_eligible or first_host")
 	f.BoolVar(&o.nativeOnly, "native-only", false, "run no Python: refuse the modules and plugins that goplay lacks")
 	f.StringVar(&o.doc, "doc", "", "print the options of `MODULE`")

@@ -15,6 +15,7 @@ import (
 
 	"goplay/executor"
 	"goplay/internal/config"
+	"goplay/internal/event"
 )
 
 func main() { os.Exit(execute(os.Args[1:])) }
@@ -36,11 +37,11 @@ func execute(args []string) int {
 		if configErr != nil {
 			return configErr
 		}
-		s.report = newReport(settings, s.options.check)
+		s.report = newReport(settings, &s.options)
 		return s.run(ctx, flags)
 	})
 	if s.report == nil {
-		s.report = newReport(settings, false)
+		s.report = newReport(settings, &options{})
 	}
 	return finish(s.report, cmp.Or(context.Cause(ctx), err), s.outcome)
 }
@@ -108,6 +109,7 @@ func finish(out reporter, err error, outcome executor.Outcome) int {
 		out.Error(err)
 	}
 	code := exitCode(err, outcome)
+	out.Emit(event.Exit{Code: code})
 	if err := out.Close(); err != nil && !isBrokenPipe(err) {
 		out.Error(fmt.Errorf("output was lost: %w", err))
 		return cmp.Or(code, exitError)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -20,6 +21,15 @@ var stdoutCallbacks = map[string]func(*config.Display){
 	"default": func(*config.Display) {},
 	"yaml":    func(d *config.Display) { d.ResultFormat = "yaml" },
 	"skippy":  func(d *config.Display) { d.SkippedHosts = false },
+	"json":    func(*config.Display) {},
+}
+
+// timingCallbacks are the values of callbacks_enabled that stand for --timings.
+var timingCallbacks = []string{"profile_tasks", "timer"}
+
+// printsDocument reports whether standard output is the JSON document of a run.
+func (o *options) printsDocument(c *config.Config) bool {
+	return modules.ShortName(c.Display.Callback) == "json" && len(o.playbooks) > 0 && !o.version && !o.onlyLooks()
 }
 
 // reporter is where all output goes.
@@ -32,7 +42,7 @@ type reporter interface {
 	Close() error
 }
 
-func newReport(c *config.Config, check bool) reporter {
+func newReport(c *config.Config, o *options) reporter {
 	display, warnings := c.Display, slices.Clone(c.Warnings)
 	open := func(options report.Options) reporter { return report.NewText(options) }
 	if display.Callback == awx.Callback {
@@ -49,21 +59,40 @@ func newReport(c *config.Config, check bool) reporter {
 	} else {
 		warnings = append(warnings, unknownCallback(display.Callback, "the default output is used"))
 	}
+	timings := o.timings
 	for _, name := range display.Callbacks {
-		if _, ok := stdoutCallbacks[modules.ShortName(name)]; !ok {
+		if slices.Contains(timingCallbacks, modules.ShortName(name)) {
+			timings = true
+		} else if _, ok := stdoutCallbacks[modules.ShortName(name)]; !ok {
 			warnings = append(warnings, unknownCallback(name, "the run goes on without it"))
 		}
 	}
-	stdout := int(os.Stdout.Fd())
-	columns, _, _ := term.GetSize(stdout)
-	out := open(report.Options{
-		Stdout: os.Stdout, Stderr: os.Stderr, Display: display, Verbosity: c.Verbosity, Check: check, Columns: columns,
-		Color: display.ForceColor || !display.NoColor && term.IsTerminal(stdout) && os.Getenv("TERM") != "dumb",
-	})
+	options := textOptions(c, o, display)
+	options.Timings = timings
+	out := open(options)
 	for _, warning := range warnings {
 		out.Warn(warning)
 	}
 	return out
+}
+
+func textOptions(c *config.Config, o *options, display config.Display) report.Options {
+	stdout := int(os.Stdout.Fd())
+	columns, _, _ := term.GetSize(stdout)
+	screen := term.IsTerminal(stdout) && os.Getenv("TERM") != "dumb"
+	options := report.Options{
+		Stdout: os.Stdout, Stderr: os.Stderr, Display: display, Verbosity: c.Verbosity, Check: o.check, Columns: columns,
+		Color: display.ForceColor || !display.NoColor && screen, Explain: o.explain,
+		// AWX's runner reads a terminal, and nobody watches it.
+		Status: screen && display.StatusLine && c.Display.Callback != awx.Callback,
+	}
+	if o.printsDocument(c) {
+		options.Stdout, options.SayOnStderr, options.Status = io.Discard, true, false
+		if o.explain || o.live || o.timings || len(o.explainVars) > 0 {
+			options.Stdout = os.Stderr
+		}
+	}
+	return options
 }
 
 func unknownCallback(name, consequence string) diag.Warning {

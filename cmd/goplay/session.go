@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -37,6 +38,9 @@ func (s *session) run(ctx context.Context, flags *pflag.FlagSet) error {
 		s.report.Say(versionText(s.config))
 		return nil
 	}
+	if err := s.record(); err != nil {
+		return err
+	}
 	s.introduce(flags)
 	options, err := s.wire(ctx)
 	if err != nil {
@@ -59,6 +63,10 @@ func (s *session) run(ctx context.Context, flags *pflag.FlagSet) error {
 	}
 	report.WarnOf(new(runner.Preflight(ctx, playbooks)), options.Sink)
 	s.outcome, err = runner.Run(ctx, playbooks)
+	if s.options.failOnChange && s.outcome == (executor.Outcome{Changed: true}) && err == nil {
+		s.report.Error(errors.New("a task reported a change, and --fail-on-change is set"))
+		return exitWith(exitChanged)
+	}
 	return err
 }
 
@@ -80,6 +88,7 @@ func (s *session) introduce(flags *pflag.FlagSet) {
 func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	o, warn := &s.options, s.report.Warn
 	console := terminal.New(ctx, os.Stdin, s.report, os.Stderr)
+	console.Countdown = func(until time.Time) { s.report.Emit(event.Countdown{Until: until}) }
 	python := pybridge.New(ctx, pybridge.Options{Config: s.config, NativeOnly: o.nativeOnly, Warn: warn})
 	run := executor.Options{
 		Config: s.config, Modules: all.Registry(), Lookups: all.Lookups(), Sink: s.report, Console: console, Python: python,
@@ -88,6 +97,7 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 			Warn: warn, Extensions: s.config.JinjaExtensions, Watched: executor.HostLists(),
 		}),
 		Limit: o.limit, Check: o.check, Step: o.step, StartAtTask: o.startAtTask, FlushCache: o.flushCache, Preflight: o.preflight,
+		Explain: o.explain || o.events != "" || o.junit != "", ExplainVars: o.explainVars, Live: o.live,
 	}
 	if !o.onlyLooks() {
 		given, err := readPasswords(ctx, s.config, console)
@@ -111,7 +121,7 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	if run.ExtraVars, err = readExtraVars(o.extraVars, run.Loader, s.config.HashBehaviour); err != nil {
 		return run, err
 	}
-	_, run.WholeResults = s.report.(*awx.Reporter)
+	run.WholeResults = s.config.Display.Callback == awx.Callback || o.printsDocument(s.config)
 	run.Sliced = awx.Sliced(run.ExtraVars)
 	run.Inventory, err = inventory.Load(inventory.Options{
 		Config: s.config, Loader: run.Loader, Warn: warn, Engine: run.Engine, ExtraVars: run.ExtraVars,

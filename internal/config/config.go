@@ -96,6 +96,8 @@ type Display struct {
 	LogPath                                                 string
 	// Muted names the warnings that are switched off.
 	Muted []string
+	// StatusLine lets a terminal show what a slow task is waiting for.
+	StatusLine bool
 
 	NoColor, ForceColor bool
 	Colors              Colors

@@ -17,8 +17,10 @@ type Sink interface{ Emit(Event) }
 // Play describes one batch of a play.
 type Play struct {
 	Name, Pattern string
-	Pos           diag.Pos
-	Check         bool
+	// PublicName is set when Name holds a secret, and stands in for it outside the banner.
+	PublicName string
+	Pos        diag.Pos
+	Check      bool
 	// Batch counts a play's serial batches from 1.
 	Batch int
 	// Lockstep is false for strategies under which the hosts' tasks interleave.
@@ -29,6 +31,8 @@ type Play struct {
 type Task struct {
 	// Name is rendered, and has its "role : " prefix.
 	Name, Role string
+	// PublicName is set when Name holds a secret, and stands in for it outside the banner.
+	PublicName string
 	// Action is the module's name as written, and Module its fully qualified name.
 	Action, Module string
 	Pos            diag.Pos
@@ -80,6 +84,8 @@ type Result struct {
 	Diffs []Diff
 	// Ignored is set when ignore_errors or ignore_unreachable lets the host go on.
 	Ignored bool
+	// Rescued is set on a failure in a block that has a rescue section.
+	Rescued bool
 	// NoLog forbids showing Fields, Shown, Item, Diffs and the text of Err.
 	NoLog bool
 	// Marks are those of every value that the task read.
@@ -88,6 +94,10 @@ type Result struct {
 	Err *diag.Error
 	// Reasons say why the task was skipped, or what was found equal or different.
 	Reasons []string
+	// SecretArguments forbids showing Reasons, which repeat arguments.
+	SecretArguments bool
+	// Notes say what the executor decided, such as why this host ran the task. They hold no secret.
+	Notes []diag.Note
 	// Condition is the one that skipped the task. It is set only when the run explains itself.
 	Condition  *Condition
 	Start, End time.Time
@@ -130,7 +140,25 @@ type (
 	// NoHostsLeft reports that failures have ended the play.
 	NoHostsLeft struct{}
 	// TaskStart opens a task or a handler.
-	TaskStart struct{ Task *Task }
+	TaskStart struct {
+		Task *Task
+		// Hosts is how many hosts will start it.
+		Hosts int
+	}
+	// TaskEnd follows the last result of a task other than meta.
+	TaskEnd struct{ Task *Task }
+	// Output is a line that a running command wrote, for --live.
+	Output struct {
+		Task       *Task
+		Host, Line string
+		Stderr     bool
+		// Secret stands, once and with no Line, for all the output of a task that may print a secret.
+		Secret bool
+	}
+	// Countdown reports when a pause will end. A zero time says that it has.
+	Countdown struct{ Until time.Time }
+	// Exit is the last event.
+	Exit struct{ Code int }
 	// HostStart reports that a host has begun a task.
 	HostStart struct {
 		Task *Task
@@ -200,3 +228,7 @@ func (Variable) isEvent()       {}
 func (Warning) isEvent()        {}
 func (Error) isEvent()          {}
 func (Recap) isEvent()          {}
+func (TaskEnd) isEvent()        {}
+func (Output) isEvent()         {}
+func (Countdown) isEvent()      {}
+func (Exit) isEvent()           {}

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"goplay/internal/crypt"
+	"goplay/internal/value"
 	"goplay/internal/vault"
 )
 
@@ -59,6 +60,7 @@ func decrypt(a *args) (string, error) {
 	if !vault.IsEncrypted(data) {
 		return string(data), nil
 	}
+	a.AddMarks(value.Secret)
 	plaintext, err := vault.Decrypt(data, password)
 	return string(plaintext), err
 }

@@ -1,12 +1,13 @@
 package report
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"goplay/internal/diag"
 )
@@ -23,14 +24,18 @@ func (t *Text) warn(w diag.Warning) {
 		return
 	}
 	t.warned[w] = true
-	lines := []string{"warning: " + hanging(w.Msg)}
+	first, more, _ := strings.Cut(w.Msg, "\n")
+	if w.Name != "" {
+		first += " [" + w.Name + "]"
+	}
+	lines := []string{t.paragraph("warning: ", first+"\n"+more)}
 	if !w.Pos.IsZero() {
-		lines = append(lines, place(w.Pos))
+		lines = append(lines, "  "+place(w.Pos))
 	}
 	if w.Hint != "" {
-		lines = append(lines, "hint: "+hanging(w.Hint))
+		lines = append(lines, t.paragraph("  hint: ", w.Hint))
 	}
-	t.out.errorLine("WARNING", c, strings.Join(lines, "\n  "))
+	t.out.errorLine("WARNING", c, strings.Join(lines, "\n"))
 }
 
 // muted takes "-" and "_" in a name for the same.
@@ -41,40 +46,49 @@ func (t *Text) muted(name string) bool {
 }
 
 func (t *Text) printError(f failure) {
-	lines := []string{"error: " + hanging(f.err.Msg) + onHosts(f.hosts)}
+	lines := []string{t.paragraph("error: ", strings.TrimRight(f.err.Msg, "\r\n")+onHosts(f.hosts))}
 	if pos := f.err.Pos; !pos.IsZero() {
-		lines = append(lines, place(pos))
 		if source, ok := t.sources.line(pos); ok && !f.hideSource {
-			lines = append(lines, excerpt(source, pos)...)
+			pos = atCulprit(pos, source, f.err)
+			lines = append(lines, "  "+place(pos), "  "+strings.Join(excerpt(source, pos), "\n  "))
+		} else {
+			lines = append(lines, "  "+place(pos))
 		}
 	}
 	for _, note := range f.err.Notes {
-		text := "note: " + hanging(note.Text)
-		if !note.Pos.IsZero() {
-			text += " (" + place(note.Pos) + ")"
-		}
-		lines = append(lines, text)
+		lines = append(lines, t.paragraph("  note: ", noteText(note)))
 	}
 	if f.err.Hint != "" {
-		lines = append(lines, "hint: "+hanging(f.err.Hint))
+		lines = append(lines, t.paragraph("  hint: ", f.err.Hint))
 	}
-	t.out.errorLine("ERROR", t.colors.failed, strings.Join(lines, "\n  "))
+	t.out.errorLine("ERROR", t.colors.failed, strings.Join(lines, "\n"))
 }
 
-// hanging indents a message's later lines, so that none can pass for a line of goplay's own.
-func hanging(text string) string {
-	return strings.ReplaceAll(strings.TrimRight(text, "\r\n"), "\n", "\n    ")
+var culprit = regexp.MustCompile(`^'(\w+)' is undefined$|has no attribute '(\w+)'$|^No \w+ named '([\w.]+)'`)
+
+// atCulprit moves pos on to the name that an error is about. In YAML, an error is placed only at its string's start.
+func atCulprit(pos diag.Pos, source string, err *diag.Error) diag.Pos {
+	match, line := culprit.FindStringSubmatch(err.Msg), []rune(source)
+	if match == nil || pos.Col < 1 || pos.Col > len(line) {
+		return pos
+	}
+	rest := string(line[pos.Col-1:])
+	if at := regexp.MustCompile(`\b` + regexp.QuoteMeta(strings.Join(match[1:], "")) + `\b`).FindStringIndex(rest); at != nil {
+		pos.Col += utf8.RuneCountInString(rest[:at[0]])
+	}
+	return pos
+}
+
+// paragraph indents a message's later lines, so that none can pass for a line of goplay's own.
+func (t *Text) paragraph(label, text string) string {
+	return t.wrap(label, "    ", strings.ReplaceAll(text, "\r\n", "\n"))
 }
 
 func onHosts(hosts []string) string {
-	const mostNamed = 8
-	switch {
-	case len(hosts) == 0:
+	if len(hosts) == 0 {
 		return ""
-	case len(hosts) > mostNamed:
-		return fmt.Sprintf(" (on %s and %d more)", strings.Join(hosts[:mostNamed-1], ", "), len(hosts)-mostNamed+1)
 	}
-	return " (on " + strings.Join(hosts, ", ") + ")"
+	return " (on " + listed(hosts) + ")"
 }
 
 // place names a file below the working folder by its relative path.

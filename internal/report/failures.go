@@ -1,8 +1,6 @@
 package report
 
 import (
-	"cmp"
-
 	"goplay/internal/diag"
 	"goplay/internal/event"
 )
@@ -70,32 +68,6 @@ func (f *failures) add(one failure, host string) {
 	if len(shared.hosts) == 0 || shared.hosts[len(shared.hosts)-1] != host {
 		shared.hosts = append(shared.hosts, host)
 	}
-}
-
-func censor(r *event.Result) failure {
-	err := *r.Err
-	err.Pos = cmp.Or(err.Pos, r.Task.Pos)
-	if r.NoLog {
-		return failure{hideSource: true, err: &diag.Error{
-			Pos: err.Pos, Msg: kindOfFailure(r), Hint: "no_log hides the details; remove it to see them",
-		}}
-	}
-	// A task's first line says nothing about why it failed, and may hold a password among its key=value arguments.
-	return failure{err: &err, hideSource: err.Pos == r.Task.Pos}
-}
-
-func kindOfFailure(r *event.Result) string {
-	switch r.Err.Kind {
-	case diag.Undefined:
-		return "the task uses a variable that is not defined"
-	case diag.Unreachable:
-		return "the host is unreachable"
-	case diag.Unsupported:
-		return "the task uses something that goplay does not support"
-	case diag.Syntax:
-		return "the task has a syntax error"
-	}
-	return "the task failed"
 }
 
 func (t *Text) printFailures() {

@@ -46,3 +46,29 @@ func count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// listed joins names, and counts those that would not fit.
+func listed(names []string) string {
+	const most = 8
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
+	}
+	return strings.Join(names, ", ")
+}
+
+// fit returns the longest start of text that takes no more than room cells.
+func fit(text string, room int) string {
+	for i, r := range text {
+		if room -= displayWidth(string(r)); room < 0 {
+			return text[:i]
+		}
+	}
+	return text
+}
+
+func shorten(text string, room int) string {
+	if fit(text, room) == text {
+		return text
+	}
+	return fit(text, room-3) + "..."
+}

@@ -30,6 +30,11 @@ type output struct {
 
 	timer    *time.Timer
 	flushDue bool
+
+	// lines counts what was printed on standard output.
+	lines int
+	// status is the text on the terminal's last line, which the next output replaces.
+	status string
 }
 
 // newOutput calls flush, on another goroutine, soon after something has been written.
@@ -59,6 +64,8 @@ func (o *output) line(c color, text string) {
 
 // painted prints text that is already safe, and logs its uncoloured form.
 func (o *output) painted(text, plain string) {
+	o.eraseStatus()
+	o.lines++
 	// A bufio.Writer keeps its first error, which close returns.
 	_, _ = o.stdout.WriteString(text)
 	if !strings.HasSuffix(text, "\n") {
@@ -75,8 +82,28 @@ func (o *output) painted(text, plain string) {
 func (o *output) errorLine(level string, c color, text string) {
 	text = strings.TrimSuffix(printable(text), "\n")
 	o.record(level, text)
+	o.eraseStatus()
 	o.flush()
 	fmt.Fprintln(o.stderr, c.paint(text))
+}
+
+// setStatus draws with wrapping off, so that a window which has shrunk keeps no part of the line.
+func (o *output) setStatus(text string) {
+	if text == o.status {
+		return
+	}
+	o.eraseStatus()
+	if o.status = text; text != "" {
+		_, _ = o.stdout.WriteString("\x1b[?7l" + text + "\x1b[?7h")
+	}
+	o.flush()
+}
+
+func (o *output) eraseStatus() {
+	if o.status != "" {
+		_, _ = o.stdout.WriteString("\r\x1b[K")
+		o.status = ""
+	}
 }
 
 func (o *output) record(level, text string) {

@@ -26,14 +26,16 @@ func (t *Text) PrintDiffs(r *event.Result) {
 
 // StoredFields returns what may be kept of a result, in a map that the caller may change. Of a task that has no_log
 // or read a secret, that is no more than its status line shows.
-func (t *Text) StoredFields(r *event.Result) *value.Map {
+func (t *Text) StoredFields(r *event.Result) *value.Map { return storedFields(r, t.options.Verbosity) }
+
+func storedFields(r *event.Result, verbosity int) *value.Map {
 	var fields *value.Map
 	switch {
-	case !r.NoLog && r.Marks&value.Secret == 0:
+	case !isSecret(r):
 		fields = r.Fields.Clone()
 		deleteFields(fields, "failed", "skipped")
-	case r.NoLog || t.options.Verbosity > 0 || !r.Looped && (r.Status >= event.Failed || r.Shown != nil):
-		fields = visibleFields(r, t.options.Verbosity)
+	case r.NoLog || verbosity > 0 || !r.Looped && (r.Status >= event.Failed || r.Shown != nil):
+		fields = visibleFields(r, verbosity)
 	default:
 		fields = value.NewMap("censored", secretNote)
 	}

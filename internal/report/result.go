@@ -17,6 +17,9 @@ func (t *Text) result(r *event.Result) {
 		t.failed(r)
 	}
 	t.failures.note(r)
+	if t.options.Explain {
+		t.gatherReasons(r)
+	}
 }
 
 func (t *Text) succeeded(r *event.Result) {

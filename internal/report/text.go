@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"goplay/internal/config"
 	"goplay/internal/diag"
@@ -25,6 +26,12 @@ type Options struct {
 	Color bool
 	// Columns is the terminal's width, or 0.
 	Columns int
+	// Explain prints the reasons for results, and Timings the slowest tasks.
+	Explain, Timings bool
+	// Status shows a status line. Stdout must be a terminal.
+	Status bool
+	// SayOnStderr is for when standard output holds a document.
+	SayOnStderr bool
 }
 
 // Text prints a run as ansible-playbook does. It is safe for concurrent use.
@@ -41,6 +48,14 @@ type Text struct {
 	warned   map[diag.Warning]bool
 	failures failures
 	sources  sourceCache
+
+	explanations []*explanation
+	variables    []event.Variable
+	// remarked is the number of the line that the last remark was printed on.
+	remarked int
+	// progress and timings are nil unless they are shown.
+	progress *progress
+	timings  *timings
 }
 
 // NewText returns a reporter, which must be closed.
@@ -50,11 +65,17 @@ func NewText(options Options) *Text {
 	if options.Color {
 		t.colors = newPalette(options.Display.Colors)
 	}
-	t.out = newOutput(options.Stdout, options.Stderr, t.Flush)
+	t.out = newOutput(options.Stdout, options.Stderr, t.flush)
+	if options.Timings {
+		t.timings = newTimings(time.Now())
+	}
 	if path := options.Display.LogPath; path != "" {
 		if err := t.out.openLog(path); err != nil {
 			t.warn(diag.Warning{Msg: "nothing will be logged: " + err.Error(), Hint: "log_path must name a file that you can write"})
 		}
+	}
+	if options.Status {
+		t.startStatus()
 	}
 	return t
 }
@@ -63,9 +84,18 @@ func NewText(options Options) *Text {
 func (t *Text) Emit(e event.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.observe(e)
 	switch e := e.(type) {
 	case event.Result:
 		t.result(&e)
+	case event.TaskEnd:
+		t.printReasons(e.Task)
+		t.printFailures()
+	case event.Output:
+		t.live(&e)
+	case event.Variable:
+		t.variables = append(t.variables, e)
+	case event.Countdown:
 	case event.HostStart:
 		if t.display.HostStart {
 			t.out.line(t.colors.ok, fmt.Sprintf(" [started %s: %s on %s]", taskKind(e.Task), e.Task.Name, e.Host))
@@ -83,8 +113,24 @@ func (t *Text) Emit(e event.Event) {
 	case event.Warning:
 		t.warn(e.Warning)
 	default:
+		t.printReasons(nil)
 		t.printFailures()
 		t.milestone(e)
+	}
+}
+
+// observe serves the displays that follow every event.
+func (t *Text) observe(e event.Event) {
+	if t.variables != nil {
+		if _, more := e.(event.Variable); !more {
+			t.printVariables()
+		}
+	}
+	if t.progress != nil {
+		t.progress.note(e, time.Now())
+	}
+	if t.timings != nil {
+		t.timings.note(e, time.Now())
 	}
 }
 
@@ -112,6 +158,8 @@ func (t *Text) milestone(e event.Event) {
 		t.printError(failure{err: e.Err})
 	case event.Recap:
 		t.recap(&e)
+	case event.Remark:
+		t.remark(&e)
 	case event.Preflight:
 		t.preflight(&e)
 	}
@@ -121,6 +169,11 @@ func (t *Text) milestone(e event.Event) {
 func (t *Text) Say(text string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.hideStatus()
+	if t.options.SayOnStderr {
+		t.out.errorLine("INFO", "", text)
+		return
+	}
 	t.out.line("", text)
 	t.out.flush()
 }
@@ -131,8 +184,15 @@ func (t *Text) Warn(warning diag.Warning) { t.Emit(event.Warning{Warning: warnin
 // Error prints an error that belongs to no task.
 func (t *Text) Error(err error) { t.Emit(event.Error{Err: diag.At(diag.Pos{}, err)}) }
 
-// Flush writes out what is held back.
+// Flush writes out what is held back, and leaves the terminal to a prompt.
 func (t *Text) Flush() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.hideStatus()
+	t.out.flush()
+}
+
+func (t *Text) flush() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.out.flush()
@@ -142,11 +202,18 @@ func (t *Text) Flush() {
 func (t *Text) Close() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.hideStatus()
+	t.printReasons(nil)
 	t.printFailures()
+	t.printTimings(time.Now())
+	t.progress, t.timings = nil, nil
 	return t.out.close()
 }
 
 func (t *Text) taskStart(task *event.Task) {
+	if t.lockstep {
+		t.printReasons(nil)
+	}
 	t.printFailures()
 	// Otherwise the banner waits for a result that is shown.
 	if t.lockstep && t.display.SkippedHosts && t.display.OKHosts {

@@ -33,6 +33,9 @@ type Output interface {
 
 // Console asks one question at a time, and leaves the terminal as it found it.
 type Console struct {
+	// Countdown, when set, is told when a timed pause will end, and given the zero time once it has.
+	Countdown func(until time.Time)
+
 	// run ends the questions that take no context of their own.
 	run context.Context
 	in  *os.File
@@ -95,6 +98,7 @@ func (c *Console) Ask(prompt string, echo bool) (string, error) {
 // Without a terminal it only waits for d.
 func (c *Console) Pause(ctx context.Context, d time.Duration, prompt string, echo bool) (string, error) {
 	if !c.Interactive() {
+		defer c.announce(d)()
 		select {
 		case <-time.After(d):
 			return "", nil
@@ -122,7 +126,16 @@ func (c *Console) Pause(ctx context.Context, d time.Duration, prompt string, ech
 	return "", err
 }
 
+func (c *Console) announce(d time.Duration) (ended func()) {
+	if c.Countdown == nil {
+		return func() {}
+	}
+	c.Countdown(time.Now().Add(d))
+	return func() { c.Countdown(time.Time{}) }
+}
+
 func (c *Console) countDown(ctx context.Context, d time.Duration, prompt string) (interrupted bool, err error) {
+	defer c.announce(d)()
 	timed, cancel := context.WithTimeout(ctx, d)
 	defer cancel()
 	if _, err = c.awaitKey(timed, prompt, string(rune(ctrlC))); err != nil {

@@ -24,11 +24,11 @@ var betterModules = map[string]string{
 
 // alwaysChanges is the reason of a command that has neither creates nor removes.
 func alwaysChanges(line string) string {
-	const reason = "a command always reports a change, unless creates, removes or changed_when says otherwise"
+	const reason = "a command always reports a change"
 	if module := betterModule(line); module != "" {
-		return reason + "; the module " + module + " would know"
+		return reason + "; the " + module + " module would know if it made one"
 	}
-	return reason
+	return reason + ", unless it has creates or changed_when"
 }
 
 func betterModule(line string) string {

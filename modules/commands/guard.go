@@ -28,6 +28,17 @@ func newVerdict(pattern string, exists, needless bool) verdict {
 	return verdict{needless, pattern, state, pattern + " " + state}
 }
 
+// explained is the reason, with the option that it comes from.
+func (v verdict) explained() string {
+	switch {
+	case v.pattern == "":
+		return v.reason
+	case v.needless == (v.state == "exists"):
+		return v.reason + " (creates)"
+	}
+	return v.reason + " (removes)"
+}
+
 // observe checks chdir, creates and removes. A command that is sure to run checks its folder by starting.
 func (o *processOptions) observe(ctx context.Context, task *modules.Task) (verdict, error) {
 	var queries []transport.Query

@@ -49,7 +49,7 @@ func (o *processOptions) plan(ctx context.Context, task *modules.Task, argv []st
 		return plan, err
 	}
 	result.Set("rc", 0)
-	step := modules.Step{Effect: modules.MayChange, Reason: verdict.reason}
+	step := modules.Step{Effect: modules.MayChange, Reason: verdict.explained()}
 	switch {
 	case verdict.needless:
 		verb := "Did"
@@ -58,7 +58,7 @@ func (o *processOptions) plan(ctx context.Context, task *modules.Task, argv []st
 		}
 		result.Set("stdout", "skipped, since "+verdict.reason,
 			"msg", fmt.Sprintf("%s not run command since '%s' %s", verb, verdict.pattern, verdict.state))
-		plan.Reason = verdict.reason
+		plan.Reason = verdict.explained()
 		if task.Async == 0 || task.Check {
 			return plan, nil
 		}
@@ -74,7 +74,7 @@ func (o *processOptions) plan(ctx context.Context, task *modules.Task, argv []st
 			return startJob(ctx, task, o.process(argv), o.StripEmptyEnds, result)
 		}
 	default:
-		step.Apply = func(ctx context.Context, result *modules.Result) error { return o.run(ctx, task.Host, argv, result) }
+		step.Apply = func(ctx context.Context, result *modules.Result) error { return o.run(ctx, task, argv, result) }
 	}
 	plan.Steps = []modules.Step{step}
 	return plan, nil
@@ -91,9 +91,9 @@ func (o *processOptions) process(argv []string) transport.Command {
 	return process
 }
 
-func (o *processOptions) run(ctx context.Context, host transport.Host, argv []string, result *modules.Result) error {
+func (o *processOptions) run(ctx context.Context, task *modules.Task, argv []string, result *modules.Result) error {
 	start := time.Now()
-	output, err := host.Run(ctx, o.process(argv))
+	output, err := runWatched(ctx, task, o.process(argv))
 	if err != nil {
 		return notStarted(result, argv, o.Chdir, err)
 	}

@@ -31,7 +31,7 @@ func (m *raw) Plan(_ context.Context, task *modules.Task) (modules.Plan, error) 
 		if err != nil {
 			return err
 		}
-		output, err := task.Host.Run(ctx, command)
+		output, err := runWatched(ctx, task, command)
 		if err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func (m *raw) Plan(_ context.Context, task *modules.Task) (modules.Plan, error) 
 		}
 		return report(result, output)
 	}
-	return modules.Plan{Steps: []modules.Step{{Reason: "raw always runs", Effect: modules.Unforeseeable, Apply: run}}}, nil
+	return modules.Plan{Steps: []modules.Step{{Reason: "raw always reports a change", Effect: modules.Unforeseeable, Apply: run}}}, nil
 }
 
 func (m *raw) command(ctx context.Context, task *modules.Task) (transport.Command, error) {

@@ -51,7 +51,7 @@ func (m *script) Plan(ctx context.Context, task *modules.Task) (plan modules.Pla
 		if verdict.state == "exists" {
 			option = "creates"
 		}
-		plan.Reason, plan.Result.Skipped = verdict.reason, true
+		plan.Reason, plan.Result.Skipped = verdict.explained(), true
 		plan.Result.Set("msg", fmt.Sprintf("%s, matching %s option", verdict.reason, option))
 		return plan, nil
 	}
@@ -66,7 +66,7 @@ func (m *script) Plan(ctx context.Context, task *modules.Task) (plan modules.Pla
 	if err != nil {
 		return plan, err
 	}
-	step := modules.Step{Reason: verdict.reason, Effect: modules.MayChange}
+	step := modules.Step{Reason: verdict.explained(), Effect: modules.MayChange}
 	step.Apply = func(ctx context.Context, result *modules.Result) error {
 		return m.run(ctx, task, source, arguments, result)
 	}
@@ -142,7 +142,7 @@ func (m *script) run(ctx context.Context, task *modules.Task, source, arguments 
 	if m.Chdir != "" {
 		line = "cd " + shellwords.Quote(m.Chdir) + " || exit\n" + line
 	}
-	output, err := task.Host.Run(ctx, transport.Command{Argv: []string{shell, "-c", line}})
+	output, err := runWatched(ctx, task, transport.Command{Argv: []string{shell, "-c", line}})
 	if err != nil {
 		return err
 	}

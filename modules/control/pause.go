@@ -82,6 +82,7 @@ func (m *pause) wait(ctx context.Context, task *modules.Task, result *modules.Re
 func (m *pause) describe(result *modules.Result, start time.Time, answer string) {
 	const layout = "2006-01-02 15:04:05.000000"
 	stop := time.Now()
+	result.Secret = !m.Echo
 	amount, unit := stop.Sub(start).Minutes(), "minutes"
 	if m.Seconds != nil {
 		amount, unit = stop.Sub(start).Seconds(), "seconds"

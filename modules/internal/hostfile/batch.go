@@ -136,7 +136,7 @@ func (b *Batch) Steps() []modules.Step {
 func (b *Batch) Plan(fields ...any) modules.Plan {
 	plan := modules.Plan{Steps: b.Steps(), Result: modules.Result{Warnings: b.warnings}}
 	if len(plan.Steps) == 0 {
-		plan.Reason = "content and attributes are as wanted"
+		plan.Reason = "the content and attributes are already as wanted"
 	}
 	plan.Result.Set(fields...)
 	return plan

@@ -1,0 +1,2 @@
+kind: Gateway
+port: 8443

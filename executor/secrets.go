@@ -1,0 +1,74 @@
+package executor
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"goplay/internal/event"
+	"goplay/internal/value"
+	"goplay/parser"
+)
+
+var (
+	passwordEndings = []string{"password", "passwd", "_pass", "passphrase"}
+	// In other variables these as often end the name of a path or a switch.
+	connectionEndings = []string{"_private_key", "_token"}
+)
+
+// asSecretIfPassword marks the variables whose names say that they hold a password, or a connection's key or token.
+func asSecretIfPassword(name string, stored any) any {
+	ends := func(ending string) bool { return strings.HasSuffix(name, ending) }
+	if !slices.ContainsFunc(passwordEndings, ends) && (!strings.HasPrefix(name, "ansible_") || !slices.ContainsFunc(connectionEndings, ends)) {
+		return stored
+	}
+	if _, isSwitch := stored.(bool); isSwitch || stored == nil {
+		return stored
+	}
+	return value.Mark(stored, value.Secret)
+}
+
+func (s *scope) vaulted() bool { return s.place != nil && s.place.context.Vaulted }
+
+func (v *view) readSecret() bool { return v.Marks()&value.Secret != 0 }
+
+// publicTitle is a task's name as written or, where that is vaulted, its module's.
+func publicTitle(task *parser.Task) string {
+	if task.Vaulted {
+		return withRole(task, writtenText(task.Action))
+	}
+	return writtenTitle(task)
+}
+
+// publicName is a step's name, with no secret in it.
+func (s *step) publicName() string {
+	if s.event.PublicName != "" {
+		return s.event.PublicName
+	}
+	return s.event.Name
+}
+
+// addressMarks are those of what an error in connecting repeats.
+func (c *call) addressMarks(ctx context.Context) value.Marks {
+	k := keywords{view: c.targetScope.view(ctx)}
+	k.textVar("", "ansible_ssh_host", "ansible_host")
+	k.text(k.variable(c.task.RemoteUser, "ansible_ssh_user", "ansible_user"), "")
+	return k.view.Marks() & value.Secret
+}
+
+// watch returns the receiver of a command's lines under --live. A script or an environment may turn out to be
+// secret only as the command starts, so each line asks again.
+func (c *call) watch() func(line string, stderr bool) {
+	var said atomic.Bool
+	return func(line string, stderr bool) {
+		output := event.Output{Task: c.event, Host: c.member.name}
+		output.Secret = c.result.NoLog || c.result.Marks&value.Secret != 0 || c.view.readSecret() || c.secretEnvironment.Load()
+		if !output.Secret {
+			output.Line, output.Stderr = line, stderr
+		} else if said.Swap(true) {
+			return
+		}
+		c.emit(output)
+	}
+}
