@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"goplay/internal/diag"
 	"goplay/internal/event"
 	"goplay/internal/value"
+	"goplay/jinja"
 	"goplay/parser"
 )
 
@@ -137,14 +139,39 @@ func (s *scope) explain(ctx context.Context, name string) event.Variable {
 	return report
 }
 
-// withIncludeChain adds to an error the imports and includes that led to its task, the nearest first.
+// withIncludeChain adds to an error where its variable is set, and the imports and includes that led to its task, the nearest first.
 func withIncludeChain(err *diag.Error, task *parser.Task) *diag.Error {
 	const most = 5
 	chained := diag.At(task.Pos, err)
+	chained.Notes = slices.Concat(whereSet(err), chained.Notes)
 	for i, pos := range slices.Backward(task.Via) {
 		if len(task.Via)-i <= most {
-			chained.Notes = append(chained.Notes, diag.Note{Pos: pos, Text: "reached from"})
+			chained.Notes = append(chained.Notes, diag.Note{Pos: pos, Text: "the task is brought in from here"})
 		}
 	}
 	return chained
+}
+
+// whereSet names the definitions of a variable that lacks a key, since the key is often in one that is overridden.
+func whereSet(err error) (notes []diag.Note) {
+	missing, _ := errors.AsType[jinja.MissingKey](err)
+	if inFile, ok := missing.Scope.(templateScope); ok {
+		missing.Scope = inFile.outer
+	}
+	s, ok := missing.Scope.(*scope)
+	name := missing.Owner[:strings.IndexAny(missing.Owner+".", ".[")]
+	if !ok || s.host == nil || s.overlay.Has(name) {
+		return nil
+	}
+	s.host.mu.RLock()
+	defer s.host.mu.RUnlock()
+	text := name + " is set here"
+	for l := range s.ladder {
+		if pos := l.vars.PosOf(name); !pos.IsZero() {
+			if notes = append(notes, diag.Note{Pos: pos, Text: text}); s.runner.config.HashBehaviour != "merge" {
+				text = "that replaces the whole " + name + " set here"
+			}
+		}
+	}
+	return notes
 }

@@ -198,7 +198,7 @@ func (b *batch) warnOfLostHandlers(ctx context.Context, members []*member) {
 		if len(names) > 0 && !b.runner.options.Check {
 			b.runner.warn(diag.Warning{
 				Name: "handlers_not_run", Pos: handler.Pos,
-				Msg: fmt.Sprintf("the handler %q was notified, but a failure kept it from running on %s. A rerun will find nothing to change, and so will not run it either.",
+				Msg: fmt.Sprintf("the handler %q was notified, but a failure kept it from running on %s. A rerun that finds nothing to change will not run it either.",
 					publicTitle(handler), listed(names)),
 				Hint: "do its work by hand now; next time, --force-handlers runs handlers on failed hosts too",
 			})

@@ -151,12 +151,24 @@ func (s site) pos() diag.Pos {
 	}
 }
 
+// MissingKey is the cause of an error about a key or attribute that is not there.
+type MissingKey struct {
+	// Owner is the expression that lacks it, as written, and Scope the one that it was evaluated in.
+	Owner string
+	Scope Scope
+}
+
+func (m MissingKey) Error() string { return m.Owner + " lacks a key" }
+
 // report turns the fault into the error that callers see.
 func (f *fault) report(marks value.Marks) *diag.Error {
 	err := &diag.Error{Kind: f.kind, Msg: f.message, Hint: f.hint, Pos: f.at.pos(), Cause: f.cause}
 	switch {
 	case f.absent != nil:
 		err.Msg, err.Hint = f.absent.describe(marks&value.Secret != 0, f.at)
+		if f.absent.ownerText != "" && f.at.origin != nil {
+			err.Cause = MissingKey{Owner: f.absent.ownerText, Scope: f.at.origin.ev.scope}
+		}
 	case f.message == "" && f.cause != nil:
 		err = diag.At(err.Pos, f.cause)
 		if err.Pos != f.at.pos() && f.at.origin != nil {

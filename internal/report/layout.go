@@ -13,9 +13,14 @@ func (t *Text) wrap(first, later, text string) string {
 	b.WriteString(first)
 	used, fresh := displayWidth(first), true
 	for i, line := range strings.Split(strings.TrimRight(text, "\r\n"), "\n") {
-		for j, word := range strings.Split(printable(line), " ") {
-			cells := displayWidth(word)
-			if i > 0 && j == 0 || !fresh && t.options.Columns > 0 && used+1+cells >= t.options.Columns {
+		words := strings.Split(printable(line), " ")
+		for j, word := range words {
+			cells, after := displayWidth(word), 0
+			// A variable stays with the value that follows it.
+			if j+1 < len(words) && strings.HasPrefix(words[j+1], `("`) {
+				after = 1 + displayWidth(words[j+1])
+			}
+			if i > 0 && j == 0 || !fresh && t.options.Columns > 0 && used+1+cells+after >= t.options.Columns {
 				b.WriteString("\n" + later)
 				used, fresh = len(later), true
 			}

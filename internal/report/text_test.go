@@ -142,7 +142,7 @@ func TestWarningsAppearOnceUnlessMuted(t *testing.T) {
 	}
 	_, stderr := render(t, func(o *Options) { o.Display.Muted, o.Display.Deprecations = []string{"b-c"}, false },
 		warning("a"), warning("b_c"), warning("a"), warning(deprecation))
-	same(t, stderr, "warning: about a\n  hint: fix it\n")
+	same(t, stderr, "warning: about a [a]\n  hint: fix it\n")
 }
 
 // everywhere puts text into every part of a result, with every status.

@@ -145,6 +145,9 @@ func (b *Batch) Plan(fields ...any) modules.Plan {
 // PlanFor is Plan, with the fields that describe a file: as it was found, or as the steps leave it.
 func (b *Batch) PlanFor(file transport.File, fields ...any) modules.Plan {
 	plan := b.Plan(fields...)
+	if len(plan.Steps) == 0 && file.Exists {
+		plan.Reason = file.Path + " already has the wanted content and attributes"
+	}
 	if len(plan.Steps) == 0 || b.task.Check {
 		Describe(&plan.Result, file)
 		return plan
