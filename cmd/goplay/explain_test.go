@@ -32,7 +32,9 @@ type ran struct {
 func newProject(t *testing.T, archive string) *project {
 	t.Parallel()
 	p := &project{t: t, dir: t.TempDir()}
-	p.write("hosts.ini", "[web]\nweb1\nweb2\n")
+	if !strings.Contains(archive, "-- hosts.ini --") {
+		p.write("hosts.ini", "[web]\nweb1\nweb2\n")
+	}
 	for _, file := range txtar.Parse([]byte(archive)).Files {
 		p.write(file.Name, string(file.Data))
 	}
@@ -223,6 +225,7 @@ result ok
 result failed
 result ok
 result failed
+remark
 recap
 exit`)
 }
@@ -307,10 +310,10 @@ func TestLiveOutputAndStatusLineOnATerminal(t *testing.T) {
 	cmd := command(t, `{name: Build, register: r, shell: "echo first; until [ -e go ]; do sleep 0.05; done; printf 'x\\rok: [a]\\033[A' >&2"},
 		{assert: {that: r.stdout == 'first'}}, {pause: {seconds: 600}}`, "--live")
 	d := start(t, cmd)
-	d.("  localhost | first")
-	d.("Build: 0/1 done, waiting for localhost ")
+	d.answer("  localhost | first", "")
+	d.answer("Build: 0/1 done, waiting for localhost ", "")
 	write(t, cmd, "go", "")
-	d.("\r\x1b[K  localhost ! x\r\n  localhost ! ok: [a]\\u001b[A")
-	d.("All assertions passed")
-	d.("Pausing: ")
+	d.answer("\r\x1b[K  localhost ! x\r\n  localhost ! ok: [a]\\u001b[A", "")
+	d.answer("All assertions passed", "")
+	d.answer("Pausing: ", "")
 }

@@ -173,7 +173,7 @@ func TestUnknownCallbackWarnsOnce(t *testing.T) {
 	write(t, cmd, "ansible.cfg", "[defaults]\nno_such_key = 1\nstdout_callback = community.general.yaml\ncallbacks_enabled = a.b.mail, a.b.mail\n")
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
-	const want = "warning: goplay has no callback \"a.b.mail\", so the run goes on without it\n"
+	const want = "warning: goplay has no callback \"a.b.mail\", so the run goes on without it [unknown_callback]\n"
 	if err := cmd.Run(); err != nil || stderr.String() != want {
 		t.Errorf("got %v and %q, want %q", err, &stderr, want)
 	}

@@ -115,7 +115,7 @@ func (j *JUnit) result(r *event.Result) {
 func failureMessage(r *event.Result) *junitMessage {
 	message := &junitMessage{Message: "the task failed"}
 	if r.Err != nil {
-		message.Message = censor(r).err.Msg
+		message.Message = printable(censor(r).err.Msg)
 	}
 	if !isSecret(r) {
 		message.Text = printable(indentedJSON(visibleFields(r, 0), 2))

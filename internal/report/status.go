@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,7 +44,7 @@ func (t *Text) drawStatus() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if p := t.progress; p != nil {
-		t.out.setStatus(p.line(time.Now(), max(t.options.Columns-1, 20)))
+		t.out.setStatus(p.line(time.Now(), max(cmp.Or(t.options.Columns, 80)-1, 20)))
 		p.timer.Reset(statusEvery)
 	}
 }
