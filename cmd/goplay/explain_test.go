@@ -125,8 +125,8 @@ func TestWarningsComeOnlyWhenDueAndCanBeMuted(t *testing.T) {
 		"sorted script":         {play: `order: sorted, tasks: [` + position + `]`, files: script},
 		"lost handler":          {play: handler, want: "handlers_not_run"},
 		"forced handler":        {play: handler, args: "--force-handlers"},
-		"unknown module":        {play: `tasks: [{ping: }, {acme.site.gate: , when: false}]`, want: "preflight"},
-		"left out by tags":      {play: `tasks: [{ping: }, {acme.site.gate: , tags: x}]`, args: "--skip-tags x"},
+		"unknown module":        {play: `tasks: [{ping: }, {acme.site.gate: , when: false}]`, args: "--native-only", want: "preflight"},
+		"left out by tags":      {play: `tasks: [{ping: }, {acme.site.gate: , tags: x}]`, args: "--skip-tags x --native-only"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t, "-- site.yml --\n- {hosts: web, gather_facts: false, "+c.play+"}\n"+c.files)

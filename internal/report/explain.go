@@ -203,7 +203,9 @@ func variableLines(e *event.Variable) []string {
 	}
 	for i, d := range e.Definitions {
 		from, written := "by "+d.Layer, show(d.Written, d.Secret)
-		if !d.Pos.IsZero() {
+		if d.Pos.Line == 0 && d.Pos.File != "" {
+			from = "by " + fileAndLine(d.Pos)
+		} else if !d.Pos.IsZero() {
 			from = "at " + fileAndLine(d.Pos) + " (" + d.Layer + ")"
 		}
 		switch {
