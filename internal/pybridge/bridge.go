@@ -42,7 +42,7 @@ type Bridge struct {
 	helper   *helper
 	startErr error
 
-	listings memo[string, map[string]string]
+	listings memo[folder, map[string]string]
 	sources  memo[string, *source]
 	found    memo[query, *resolution]
 	bundles  memo[string, *bundle]
@@ -62,8 +62,8 @@ func New(life context.Context, options Options) *Bridge {
 	b := &Bridge{options: options, life: life, hasAnsible: hasAnsible}
 	c := options.Config
 	for kind, folders := range map[jinja.UseKind][]string{jinja.UseFilter: c.FilterPath, jinja.UseTest: c.TestPath, jinja.UseLookup: c.LookupPath} {
-		for _, folder := range folders {
-			b.noteClaims(kind, folder)
+		for _, dir := range folders {
+			b.noteClaims(kind, folder{dir, true})
 		}
 	}
 	return b

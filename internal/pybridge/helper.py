@@ -155,6 +155,8 @@ def resolve(request):
         collections = collections + ["ansible.legacy"]
     module = loaders.module_loader.find_plugin_with_context(name, collection_list=collections)
     action = loaders.action_loader.find_plugin_with_context(name, collection_list=collections)
+    if not module.resolved:
+        warnings.clear()  # they repeat what goplay's error will say
     names = [module.resolved_fqcn] + module.redirect_list if module.resolved else module.redirect_list
     return {
         "path": module.plugin_resolved_path if module.resolved else "",
@@ -239,6 +241,7 @@ def origin(request):
         plugin = find_jinja_plugin(request["kind"], request["name"])
         path = plugin and plugin._original_path
     if not path:
+        warnings.clear()
         return ""
     installed = path.startswith(os.path.dirname(release.__file__) + os.sep) or "/ansible_collections/" in path
     return "installed" if installed else "own"

@@ -20,15 +20,15 @@ func (b *Bridge) AddHome(dir string) {
 	b.placing.Unlock()
 	entries, _ := os.ReadDir(dir) // a folder that cannot be read holds no plugin
 	for _, entry := range entries {
-		folder := filepath.Join(dir, entry.Name())
+		plugins := folder{path: filepath.Join(dir, entry.Name())}
 		switch kind, holdsPlugins := strings.CutSuffix(entry.Name(), "_plugins"); {
 		case !holdsPlugins:
 		case kind == "callback" || kind == "vars":
-			for _, name := range slices.Sorted(maps.Keys(b.listing(folder))) {
-				b.options.Warn(diag.Warning{Name: "unknown_" + kind, Msg: "goplay does not run the " + kind + " plugin " + b.listing(folder)[name]})
+			for _, name := range slices.Sorted(maps.Keys(b.listing(plugins))) {
+				b.options.Warn(diag.Warning{Name: "unknown_" + kind, Msg: "goplay does not run the " + kind + " plugin " + b.listing(plugins)[name]})
 			}
 		case kind == "filter" || kind == "test" || kind == "lookup":
-			b.noteClaims(jinja.UseKind(kind), folder)
+			b.noteClaims(jinja.UseKind(kind), plugins)
 		}
 	}
 }
@@ -45,12 +45,12 @@ var (
 )
 
 // noteClaims notes the names that a folder's plugins seem to define. Only running them would tell for sure.
-func (b *Bridge) noteClaims(kind jinja.UseKind, folder string) {
+func (b *Bridge) noteClaims(kind jinja.UseKind, plugins folder) {
 	claim := func(name, path string) {
 		b.claims.Store(query{name, string(kind)}, path)
 		b.hasPlugins.Store(true)
 	}
-	for name, path := range b.listing(folder) {
+	for name, path := range b.listing(plugins) {
 		if filepath.Ext(path) != ".py" {
 			continue
 		} else if kind == jinja.UseLookup {

@@ -1,7 +1,6 @@
 package pybridge
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,36 +12,48 @@ import (
 // notModules are the endings of the files beside a module that describe it, or are left over from editing it.
 var notModules = []string{".pyc", ".pyo", ".swp", ".bak", ".rpm", ".md", ".txt", ".rst", ".yaml", ".yml", ".ini", ".orig", ".retry"}
 
-// listing maps the names of the plugins below a folder to their paths.
-func (b *Bridge) listing(dir string) map[string]string {
-	return b.listings.always(dir, func() map[string]string {
-		paths := map[string]string{}
-		// A folder that cannot be read holds no plugin.
-		_ = filepath.WalkDir(dir+"/", func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
-				return nil //nolint:nilerr // as above
-			}
-			ending := filepath.Ext(path)
-			name := strings.TrimSuffix(entry.Name(), ending)
-			if name != "__init__" && !slices.Contains(notModules, ending) && !strings.HasSuffix(path, "~") && (paths[name] == "" || ending == ".py") {
-				paths[name] = filepath.Clean(path)
-			}
-			return nil
-		})
+// folder is a place for plugins. As in Ansible, a configured one is searched two levels down as well.
+type folder struct {
+	path       string
+	configured bool
+}
+
+// listing maps the names of the plugins in a folder to their paths.
+func (b *Bridge) listing(f folder) map[string]string {
+	return b.listings.always(f, func() map[string]string {
+		paths, depth := map[string]string{}, 0
+		if f.configured {
+			depth = 2
+		}
+		addFiles(paths, f.path, depth)
 		return paths
 	})
 }
 
+func addFiles(paths map[string]string, dir string, depth int) {
+	entries, _ := os.ReadDir(dir) // a folder that cannot be read holds no plugin
+	for _, entry := range entries {
+		path, ending := filepath.Join(dir, entry.Name()), filepath.Ext(entry.Name())
+		switch name := strings.TrimSuffix(entry.Name(), ending); {
+		case entry.IsDir() && depth > 0:
+			addFiles(paths, path, depth-1)
+		case entry.IsDir() || name == "" || name == "__init__" || slices.Contains(notModules, ending) || strings.HasSuffix(path, "~"):
+		case paths[name] == "" || ending == ".py":
+			paths[name] = path
+		}
+	}
+}
+
 // ownFile returns the path of a plugin in a playbook's or role's folder of that name, or in a configured one, or "".
-func (b *Bridge) ownFile(name, folder string, configured []string) string {
+func (b *Bridge) ownFile(name, inHome string, configured []string) string {
 	name = strings.TrimPrefix(name, "ansible.legacy.")
 	for _, home := range b.homes() {
-		if path := b.listing(filepath.Join(home, folder))[name]; path != "" {
+		if path := b.listing(folder{path: filepath.Join(home, inHome)})[name]; path != "" {
 			return path
 		}
 	}
 	for _, dir := range configured {
-		if path := b.listing(dir)[name]; path != "" {
+		if path := b.listing(folder{dir, true})[name]; path != "" {
 			return path
 		}
 	}

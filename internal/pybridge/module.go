@@ -186,7 +186,7 @@ func (in *invocation) onHost(ctx context.Context, host transport.Host, key store
 }
 
 func (m *Module) lacksInterpreter(interpreter []string) error {
-	const installPython = "install python3 there, which the package module can do without it, or set ansible_python_interpreter"
+	const installPython = "install python3 there, for which goplay's package module needs none, or set ansible_python_interpreter"
 	if len(interpreter) == 0 {
 		return fmt.Errorf("the host does not let %s be run", m.source.path)
 	}
