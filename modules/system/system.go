@@ -2,6 +2,7 @@
 package system
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -32,7 +33,13 @@ func observe(ctx context.Context, task *modules.Task, paths []string, script str
 	if err := task.Lock(ctx, paths...); err != nil {
 		return nil, "", err
 	}
-	const prelude = "export LC_ALL=C LANGUAGE=C PATH=\"$PATH:/sbin:/usr/sbin:/usr/local/sbin\"; set -- "
+	account, err := task.Host.Account(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	// A probe lacks the task's environment, yet has to find the same tools as the steps.
+	search := cmp.Or(account.Env["PATH"], "/usr/bin:/bin") + ":/sbin:/usr/sbin:/usr/local/sbin"
+	prelude := "export LC_ALL=C LANGUAGE=C PATH=" + shellwords.Quote(search) + "; set -- "
 	queries := []transport.Query{{Path: "/", Probe: prelude + shellwords.Join(args) + "\n" + script}}
 	for _, path := range paths {
 		queries = append(queries, transport.Query{Path: path, Follow: true, Content: true})
