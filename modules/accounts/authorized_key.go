@@ -44,14 +44,14 @@ func (m *authorizedKey) Plan(ctx context.Context, task *modules.Task) (modules.P
 	if err != nil {
 		return modules.Plan{}, err
 	}
-	if m.Follow {
-		link, err := hostfile.Inspect(ctx, task.Host, transport.Query{Path: path, RealPath: true})
-		if err != nil {
+	itself := file
+	if m.Follow || file.LinkTarget != "" {
+		if itself, err = hostfile.Inspect(ctx, task.Host, transport.Query{Path: path, RealPath: true}); err != nil {
 			return modules.Plan{}, err
 		}
-		if link.RealPath != "" {
-			file.Path = link.RealPath
-		}
+	}
+	if m.Follow && itself.RealPath != "" {
+		file.Path = itself.RealPath
 	}
 	keys, batch := parseKeyFile(string(file.Content)), hostfile.NewBatch(task)
 	if reasons := keys.edit(wanted, m.State == absent, m.Exclusive); len(reasons) > 0 {
@@ -65,12 +65,12 @@ func (m *authorizedKey) Plan(ctx context.Context, task *modules.Task) (modules.P
 	fields := []any{
 		"user", m.User, "key", m.Key, "state", m.State, "exclusive", m.Exclusive, "key_options", orNull(m.KeyOptions),
 		"comment", orNull(m.Comment), "path", orNull(m.Path), "manage_dir", m.ManageDir, "follow", m.Follow,
-		"validate_certs", m.ValidateCerts, "keyfile", file.Path,
+		"validate_certs", m.ValidateCerts, "keyfile", path,
 	}
 	if m.Path == nil {
 		return batch.Plan(fields...), nil
 	}
-	return batch.PlanFor(file, fields...), nil
+	return batch.PlanFor(itself, fields...), nil
 }
 
 // locate returns the user and the file to edit. In check mode, the user of a given path need not exist yet.

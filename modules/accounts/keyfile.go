@@ -16,7 +16,7 @@ type keyLine struct {
 	options  []string
 	comment  string
 	// rank is the line's place in the file.
-	rank int
+	rank float64
 }
 
 var (
@@ -61,23 +61,16 @@ func (k keyLine) label() string {
 }
 
 // keyFile holds the lines of an authorized_keys file by id. As in Ansible, only the last of a repeated line is kept.
-type keyFile struct {
-	byID map[string]keyLine
-	next int
-}
+type keyFile struct{ byID map[string]keyLine }
 
 func parseKeyFile(text string) *keyFile {
 	file := &keyFile{byID: map[string]keyLine{}}
-	for _, line := range lines(text) {
-		file.append(parseKeyLine(line))
+	for i, line := range lines(text) {
+		key := parseKeyLine(line)
+		key.rank = float64(i)
+		file.byID[key.id] = key
 	}
 	return file
-}
-
-func (f *keyFile) append(key keyLine) {
-	key.rank = f.next
-	f.byID[key.id] = key
-	f.next++
 }
 
 // edit adds or removes keys, and says what it did. A key that changes moves to the end.
@@ -87,7 +80,10 @@ func (f *keyFile) edit(keys []keyLine, remove, exclusive bool) (reasons []string
 	for _, key := range keys {
 		wanted[key.id] = key
 	}
-	for _, key := range keys {
+	// Ansible counts the end without the repeated lines, so where there are any, a new key lands further up.
+	end := float64(len(f.byID)) + 0.5
+	for i, key := range keys {
+		key.rank = end + float64(i)
 		have, listed := f.byID[key.id]
 		switch {
 		case remove && listed:
@@ -95,10 +91,10 @@ func (f *keyFile) edit(keys []keyLine, remove, exclusive bool) (reasons []string
 			reasons = append(reasons, have.label()+" is listed")
 		case remove || listed && have.equal(wanted[key.id]):
 		case listed:
-			f.append(key)
+			f.byID[key.id] = key
 			reasons = append(reasons, key.label()+" has other options or another comment")
 		default:
-			f.append(key)
+			f.byID[key.id] = key
 			reasons = append(reasons, key.label()+" is missing")
 		}
 	}
@@ -111,7 +107,7 @@ func (f *keyFile) edit(keys []keyLine, remove, exclusive bool) (reasons []string
 
 func (f *keyFile) String() string {
 	var text strings.Builder
-	for _, key := range slices.SortedFunc(maps.Values(f.byID), func(a, b keyLine) int { return a.rank - b.rank }) {
+	for _, key := range slices.SortedFunc(maps.Values(f.byID), func(a, b keyLine) int { return cmp.Compare(a.rank, b.rank) }) {
 		text.WriteString(key.String() + "\n")
 	}
 	return text.String()
