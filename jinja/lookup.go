@@ -40,7 +40,7 @@ func lookup(c *call) any {
 }
 
 func (c *call) warnOfLookup(name string, err error) {
-	w := diag.Warning{Msg: "the lookup " + value.Repr(name) + " failed"}
+	w := diag.Warning{Name: "lookup", Msg: "the lookup " + value.Repr(name) + " failed"}
 	if c.session.marks&value.Secret == 0 {
 		w.Msg += ": " + diag.At(diag.Pos{}, err).Msg
 	}

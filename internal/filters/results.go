@@ -51,7 +51,7 @@ func asyncField(name string) jinja.Func {
 	return define("", func(a *args) (bool, error) {
 		v, found := a.result().Get(name)
 		if !found && a.err == nil {
-			a.Warn(diag.Warning{Msg: "the test '" + name + "' is always true for a task that is not async"})
+			a.Warn(diag.Warning{Name: "not_async", Msg: "the test '" + name + "' is always true for a task that is not async"})
 		}
 		return !found || value.Truth(v), nil
 	})

@@ -52,7 +52,7 @@ func (c call) decodeWith(target optionSet, inline *value.Map) error {
 }
 
 func (c call) warn(format string, args ...any) {
-	c.env.Warn(diag.Warning{Msg: fmt.Sprintf(format, args...)})
+	c.env.Warn(diag.Warning{Name: "lookup", Msg: fmt.Sprintf(format, args...)})
 }
 
 // eachText joins the results of a lookup whose terms are texts, each with results of its own.

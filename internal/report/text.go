@@ -71,7 +71,7 @@ func NewText(options Options) *Text {
 	}
 	if path := options.Display.LogPath; path != "" {
 		if err := t.out.openLog(path); err != nil {
-			t.warn(diag.Warning{Msg: "nothing will be logged: " + err.Error(), Hint: "log_path must name a file that you can write"})
+			t.warn(diag.Warning{Name: "log_path", Msg: "nothing will be logged: " + err.Error(), Hint: "log_path must name a file that you can write"})
 		}
 	}
 	if options.Status {

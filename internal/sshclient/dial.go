@@ -84,7 +84,7 @@ func (d *Dialer) Close() error {
 
 func (d *Dialer) warn(format string, args ...any) {
 	if d.Warn != nil {
-		d.Warn(diag.Warning{Msg: fmt.Sprintf(format, args...)})
+		d.Warn(diag.Warning{Name: "ssh", Msg: fmt.Sprintf(format, args...)})
 	}
 }
 
