@@ -175,22 +175,7 @@ func (r *iniReader) hostLine(line string) error {
 
 // withoutComment cuts a line at the first # that is not quoted, even inside a word.
 func withoutComment(line string) string {
-	var quote byte
-	for i := 0; i < len(line); i++ {
-		switch c := line[i]; {
-		case c == '\\' && quote != '\'':
-			i++
-		case quote != 0:
-			if c == quote {
-				quote = 0
-			}
-		case c == '"' || c == '\'':
-			quote = c
-		case c == '#':
-			return line[:i]
-		}
-	}
-	return line
+	return line[:shellwords.IndexUnquoted(line, "#")]
 }
 
 // value reads text as a Python literal if it is one.

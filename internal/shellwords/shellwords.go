@@ -75,3 +75,23 @@ func Split(line string) ([]string, error) {
 	}
 	return words, nil
 }
+
+// IndexUnquoted returns where the first of chars stands that is neither quoted nor escaped, or the line's length.
+func IndexUnquoted(line, chars string) int {
+	var quote byte
+	for i := 0; i < len(line); i++ {
+		switch c := line[i]; {
+		case c == '\\' && quote != '\'':
+			i++
+		case quote != 0:
+			if c == quote {
+				quote = 0
+			}
+		case c == '"' || c == '\'':
+			quote = c
+		case strings.IndexByte(chars, c) >= 0:
+			return i
+		}
+	}
+	return len(line)
+}

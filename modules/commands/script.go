@@ -104,22 +104,7 @@ func cutFirstWord(line string) (word, rest string, err error) {
 	if len(words) == 0 {
 		return "", "", errors.New("no script given")
 	}
-	var quote byte
-	for i := 0; i < len(line); i++ {
-		switch c := line[i]; {
-		case c == '\\' && quote != '\'':
-			i++
-		case quote != 0:
-			if c == quote {
-				quote = 0
-			}
-		case c == '\'' || c == '"':
-			quote = c
-		case strings.IndexByte(" \t\r\n", c) >= 0:
-			return words[0], line[i:], nil
-		}
-	}
-	return words[0], "", nil
+	return words[0], line[shellwords.IndexUnquoted(line, " \t\r\n"):], nil
 }
 
 func (m *script) run(ctx context.Context, task *modules.Task, source, arguments string, result *modules.Result) (err error) {
