@@ -96,8 +96,8 @@ func (b *Bridge) startHelper() (*helper, error) {
 	h.input = input
 	go func() {
 		h.deliver(output)
-		status := command.Wait()
-		h.err = fmt.Errorf("%s, which runs Ansible's code, ended (%v): %s", python[0], status, lastLine(string(complaints)))
+		_ = command.Wait() // ProcessState says the same
+		h.err = fmt.Errorf("%s, which runs Ansible's code, ended (%s): %s", python[0], command.ProcessState, lastLine(string(complaints)))
 		close(h.ended)
 	}()
 	return h, nil

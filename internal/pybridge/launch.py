@@ -14,6 +14,9 @@ def main():
         import io
         import zipfile
         zipfile.ZipFile(io.BytesIO(given)).extractall(here)
+        if sys.dont_write_bytecode:  # otherwise the first import of each file keeps its compiled form
+            import compileall
+            compileall.compile_dir(here, maxlevels=20, quiet=2)
         return
     name, profile = sys.argv[1:]
     del sys.argv[1:]
