@@ -74,12 +74,16 @@ func (c *call) attempt(ctx context.Context, definition *modules.Definition, acti
 // moduleTask returns what the module gets to know, apart from its host.
 func (c *call) moduleTask(k *keywords, action string) modules.Task {
 	config := c.runner.config
-	return modules.Task{
+	task := modules.Task{
 		Name: c.event.Name, HostName: c.member.name, Action: action, Pos: c.task.Pos, Verbosity: config.Verbosity,
 		Check: k.flag(c.task.CheckMode, c.runner.options.Check), Diff: k.flag(c.task.Diff, config.Diff),
 		Async: k.seconds(c.task.Async, 0), Poll: k.seconds(c.task.Poll, time.Duration(config.PollInterval)*time.Second),
 		Files: c.view, Templates: templates{c.view}, State: c, Console: c.runner.options.Console, Locks: &c.runner.locks,
 	}
+	if c.target != c.member.host {
+		task.Origin = c.ownConnection
+	}
+	return task
 }
 
 func (c *call) runModule(ctx context.Context, definition *modules.Definition, args *value.Map, task modules.Task, timeout time.Duration) modules.Outcome {
