@@ -65,12 +65,15 @@ func (c *command) addNumber(flag, prefix string, number *int) {
 
 // on ends the command with the names that it acts on.
 func (c *command) on(names ...string) transport.Command {
-	return transport.Command{Argv: append(append(*c, "--"), names...)}
+	// These two of BusyBox count their arguments, and would take "--" for a name.
+	c.addIf((*c)[0] != "deluser" && (*c)[0] != "delgroup", "--")
+	return transport.Command{Argv: append(*c, names...)}
 }
 
-// toolStep runs account tools in order. What they print becomes stdout and stderr, or a failure's message.
-func toolStep(host transport.Host, reason string, commands ...transport.Command) modules.Step {
-	return modules.Step{Reason: reason, Apply: func(ctx context.Context, result *modules.Result) error {
+// toolStep runs account tools in order; the caller adds the reason.
+// What they print becomes stdout and stderr, or a failure's message.
+func toolStep(host transport.Host, commands ...transport.Command) modules.Step {
+	return modules.Step{Apply: func(ctx context.Context, result *modules.Result) error {
 		for _, command := range commands {
 			out, err := hostcmd.Do(ctx, host, command)
 			if err != nil {

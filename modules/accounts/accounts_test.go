@@ -14,9 +14,13 @@ const someHash = "$6$salt$digest"
 
 // annOn describes a host with one of the tools, where ann has a locked password and is in adm.
 func annOn(tool string) *userState {
+	primary := "users:x:1000:\n"
+	if tool == "busybox" {
+		primary = "users:x:1000:ann\n"
+	}
 	return &userState{
 		answers: answers{
-			{"tool", tool}: "/sbin/" + tool, allGroups: "adm:x:4:bob,ann\nmail:x:8:anne\n",
+			{"tool", tool}: "/sbin/" + tool, allGroups: "adm:x:4:bob,ann\nmail:x:8:anne\n" + primary,
 			{"group", "8"}: "mail:x:8:anne\n",
 		},
 		entry:  &passwdEntry{uid: 1000, gid: 1000, shell: "/bin/sh"},
@@ -46,7 +50,7 @@ func TestEachKindOfToolsGetsItsCommands(t *testing.T) {
 	}{
 		{"useradd", user{Groups: []string{"8"}, passwordOptions: hash}, "usermod -G mail -- ann; chpasswd -e <ann:" + someHash},
 		{"useradd", user{Groups: []string{"8"}, Local: true}, "lgroupmod -M ann -- mail; lgroupmod -m ann -- adm"},
-		{"busybox", user{Groups: []string{"8"}, passwordOptions: hash}, "addgroup -- ann mail; delgroup -- ann adm; chpasswd -e <ann:" + someHash},
+		{"busybox", user{Groups: []string{"8"}, passwordOptions: hash}, "addgroup -- ann mail; delgroup ann adm; chpasswd -e <ann:" + someHash},
 		{"busybox", user{passwordOptions: passwordOptions{Lock: new(false)}}, "passwd -u -- ann"},
 		{"busybox", user{Shell: new("/bin/sh")}, ""},
 		{"busybox", user{Shell: new("/bin/ash")}, "this host's BusyBox tools cannot set shell: install its shadow package"},

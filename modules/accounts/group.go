@@ -104,7 +104,7 @@ func (m *group) create(task *modules.Task, busybox bool) ([]modules.Step, error)
 	add.addIf(m.System, system)
 	add.addNumber("-K", "GID_MIN=", m.GIDMin)
 	add.addNumber("-K", "GID_MAX=", m.GIDMax)
-	return stateStep(task, "group "+m.Name, m.State, toolStep(task.Host, "", add.on(m.Name))), nil
+	return stateStep(task, "group "+m.Name, m.State, toolStep(task.Host, add.on(m.Name))), nil
 }
 
 func (m *group) remove(task *modules.Task, busybox bool) ([]modules.Step, error) {
@@ -116,7 +116,7 @@ func (m *group) remove(task *modules.Task, busybox bool) ([]modules.Step, error)
 		del = command{"delgroup"}
 	}
 	del.addIf(m.Force, "-f")
-	return stateStep(task, "group "+m.Name, m.State, toolStep(task.Host, "", del.on(m.Name))), nil
+	return stateStep(task, "group "+m.Name, m.State, toolStep(task.Host, del.on(m.Name))), nil
 }
 
 func (m *group) renumber(ctx context.Context, task *modules.Task, have *groupEntry, busybox bool) ([]modules.Step, error) {
@@ -128,7 +128,7 @@ func (m *group) renumber(ctx context.Context, task *modules.Task, have *groupEnt
 	mod.addIf(m.NonUnique, "-o")
 	var d differences
 	d.found("gid", have.gid, *m.GID)
-	return []modules.Step{d.explain(task, "group "+m.Name, toolStep(task.Host, "", mod.on(m.Name)))}, nil
+	return []modules.Step{d.explain(task, "group "+m.Name, toolStep(task.Host, mod.on(m.Name)))}, nil
 }
 
 // renumberInFile edits /etc/group, since BusyBox has no groupmod.

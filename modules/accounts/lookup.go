@@ -101,15 +101,16 @@ func (a answers) group(q question) *groupEntry {
 
 var allGroups = question{kind: "group"}
 
-// memberships returns the sorted names of the groups that list a user.
-func (a answers) memberships(user string) []string {
-	var names []string
+// memberships returns the sorted names of the groups that list a user, and which of them has the number gid.
+func (a answers) memberships(user string, gid int) (names []string, primary string) {
 	for _, line := range lines(a[allGroups]) {
 		if fields := strings.Split(line, ":"); len(fields) > 3 && slices.Contains(strings.Split(fields[3], ","), user) {
-			names = append(names, fields[0])
+			if names = append(names, fields[0]); number(fields[2]) == gid {
+				primary = fields[0]
+			}
 		}
 	}
-	return sortedSet(names)
+	return sortedSet(names), primary
 }
 
 // shadowEntry holds numbers of days, which are unset where the field is empty.

@@ -175,7 +175,7 @@ func (m *user) planRemoval(task *modules.Task, state *userState, plan *modules.P
 		del.addIf(m.Remove, "--remove-home")
 	}
 	plan.Result.Set("force", m.Force, "remove", m.Remove)
-	plan.Steps = stateStep(task, "user "+m.Name, absent, toolStep(task.Host, "", del.on(m.Name)))
+	plan.Steps = stateStep(task, "user "+m.Name, absent, toolStep(task.Host, del.on(m.Name)))
 }
 
 func (m *user) usesBusybox(state *userState) bool {

@@ -20,7 +20,7 @@ func (m *user) planChanges(ctx context.Context, task *modules.Task, state *userS
 	plan.Result.Set("append", m.Append, "move_home", m.MoveHome)
 	m.describe(&plan.Result, state.entry)
 	if !d.empty() {
-		plan.Steps = append(plan.Steps, d.explain(task, "user "+m.Name, toolStep(task.Host, "", commands...)))
+		plan.Steps = append(plan.Steps, d.explain(task, "user "+m.Name, toolStep(task.Host, commands...)))
 	}
 	home := cmp.Or(m.Home, state.entry.home)
 	if m.CreateHome && !state.homeExists {
@@ -116,9 +116,12 @@ func (m *user) groupChanges(state *userState, d *differences) (join, leave []str
 	if err != nil {
 		return nil, nil, err
 	}
-	have := state.memberships(m.Name)
+	have, primary := state.memberships(m.Name, state.entry.gid)
 	if m.Append {
 		wanted = sortedSet(append(wanted, have...))
+	} else if primary != "" && m.usesBusybox(state) {
+		// BusyBox lists a new user in the primary group too.
+		wanted = sortedSet(append(wanted, primary))
 	}
 	d.found("groups", strings.Join(have, ","), strings.Join(wanted, ","))
 	return without(wanted, have), without(have, wanted), nil

@@ -36,7 +36,7 @@ func (m *user) planCreation(task *modules.Task, state *userState, plan *modules.
 		commands = append(commands, age.on(m.Name))
 	}
 	plan.Result.Set("system", m.System, "create_home", m.CreateHome)
-	plan.Steps = stateStep(task, "user "+m.Name, m.State, m.afterParents(task, toolStep(task.Host, "", commands...)))
+	plan.Steps = stateStep(task, "user "+m.Name, m.State, m.afterParents(task, toolStep(task.Host, commands...)))
 	if m.CreateHome {
 		plan.Steps = append(plan.Steps, m.homeStep(task, "a new user needs a home folder"))
 	}
@@ -63,7 +63,7 @@ func (m *user) afterParents(task *modules.Task, step modules.Step) modules.Step 
 
 func (m *user) homeStep(task *modules.Task, reason string) modules.Step {
 	return m.ownerStep(task, reason, func(entry *passwdEntry) modules.Step {
-		return toolStep(task.Host, "", script(homeScript, entry.home, entry.owner(), cmp.Or(m.Skeleton, "/etc/skel")))
+		return toolStep(task.Host, script(homeScript, entry.home, entry.owner(), cmp.Or(m.Skeleton, "/etc/skel")))
 	})
 }
 
@@ -127,11 +127,11 @@ func (m *user) moveBetweenGroups(busybox bool, join, leave []string) []transport
 	var commands []transport.Command
 	each := func(groups []string, applet, flag string) {
 		for _, name := range groups {
-			argv := []string{"lgroupmod", flag, m.Name, "--", name}
 			if busybox {
-				argv = []string{applet, "--", m.Name, name}
+				commands = append(commands, (&command{applet}).on(m.Name, name))
+			} else {
+				commands = append(commands, (&command{"lgroupmod", flag, m.Name}).on(name))
 			}
-			commands = append(commands, transport.Command{Argv: argv})
 		}
 	}
 	each(join, "addgroup", "-M")

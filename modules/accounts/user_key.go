@@ -39,7 +39,7 @@ func (m *user) keyStep(task *modules.Task, reason string) modules.Step {
 		args.addIf(m.KeyBits > 0, "-b", strconv.Itoa(m.KeyBits))
 		keygen := script(keygenScript, args...)
 		keygen.Stdin = strings.NewReader(strings.Repeat(m.KeyPassphrase+"\n", 2))
-		return toolStep(task.Host, "", keygen)
+		return toolStep(task.Host, keygen)
 	})
 }
 
