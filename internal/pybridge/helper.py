@@ -9,12 +9,16 @@ if sys.path[0] == "":
 
 import base64
 import datetime
+import functools
+import gc
 import json
 import math
 import os
 import re
 import signal
 from collections.abc import Iterable, Mapping, MutableMapping
+
+gc.set_threshold(100000)  # importing Ansible and parsing modules make many objects, and little garbage
 
 # Plugins may print and read, so the conversation moves off the standard streams.
 REQUESTS, REPLIES = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
@@ -167,10 +171,28 @@ def resolve(request):
     }
 
 
+@functools.lru_cache(maxsize=None)
+def packer():
+    """Ansible parses the same module_utils anew for each module, which is most of the time that packing takes."""
+    from ansible.executor import module_common
+    module_common.compile = functools.lru_cache(maxsize=None)(compile)
+    finder, scanned = module_common.ModuleDepFinder, {}
+    scan = finder.__init__
+
+    def scan_once(self, *args, **kwargs):
+        key = args, tuple(kwargs.items())
+        if key not in scanned:
+            scan(self, *args, **kwargs)
+            scanned[key] = vars(self)
+        vars(self).update(scanned[key])
+
+    finder.__init__ = scan_once
+    return module_common.modify_module
+
+
 def bundle(request):
     """Has Ansible pack a module with its imports, and takes the archive out of the script that it makes."""
-    from ansible.executor.module_common import modify_module
-    built = modify_module(
+    built = packer()(
         module_name=request["name"], module_path=request["path"], module_args={}, module_compression="ZIP_DEFLATED",
         templar=Templar(loader=DataLoader()), task_vars={"ansible_python_interpreter": "python"})
     script = (built[0] if isinstance(built, tuple) else built.b_module_data).decode()

@@ -3,6 +3,7 @@
     launch.py                   unpacks the archive on its input
     launch.py IMPORT PROFILE    runs a module with the arguments on its input
 """
+import gc
 import os
 import sys
 
@@ -20,6 +21,7 @@ def main():
         return
     name, profile = sys.argv[1:]
     del sys.argv[1:]
+    gc.set_threshold(100000)  # most of a module's time goes to imports, which make no garbage
     sys.path.insert(0, here)
     if profile:  # since Ansible 2.19
         from ansible.module_utils._internal._ansiballz import _loader
