@@ -13,7 +13,9 @@ import (
 
 // backgroundJobs are the async tasks of modules that run inside goplay, and so cannot be left on a host.
 type backgroundJobs struct {
-	running sync.WaitGroup
+	// lifetime is the whole run's context: a job that nobody waits for outlives its play.
+	lifetime context.Context
+	running  sync.WaitGroup
 	// fields maps a job's id to its latest *value.Map.
 	fields sync.Map
 }
@@ -22,7 +24,7 @@ type backgroundJobs struct {
 func (b *backgroundJobs) start(ctx context.Context, definition *modules.Definition, args *value.Map, task *modules.Task) modules.Outcome {
 	id := fmt.Sprintf("j%d.%d", rand.Int64N(1e12), os.Getpid())
 	status := func(finished bool) []any { return []any{"started", true, "finished", finished, "ansible_job_id", id} }
-	run := func() modules.Outcome {
+	run := func(ctx context.Context) modules.Outcome {
 		limited, cancel := context.WithTimeout(ctx, task.Async)
 		defer cancel()
 		outcome := modules.Run(limited, definition, args, task)
@@ -33,11 +35,11 @@ func (b *backgroundJobs) start(ctx context.Context, definition *modules.Definiti
 		return outcome
 	}
 	if task.Poll > 0 {
-		return run()
+		return run(ctx)
 	}
 	b.fields.Store(id, value.NewMap(status(false)...))
 	b.running.Go(func() {
-		outcome := run()
+		outcome := run(b.lifetime)
 		if outcome.Err != nil {
 			// The caller of async_status has a connection of its own, so for it a lost one is a plain failure.
 			outcome.Err = fmt.Errorf("%s", outcome.Err.Error())

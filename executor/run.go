@@ -18,6 +18,7 @@ import (
 func (r *Runner) Run(ctx context.Context, playbooks []*parser.Playbook) (Outcome, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	r.jobs.lifetime = ctx
 	var err error
 	if r.cache, err = r.openFactCache(); err != nil {
 		return Outcome{}, err
