@@ -118,7 +118,7 @@ func (c *call) environment(ctx context.Context) (map[string]string, error) {
 		for _, entry := range entries {
 			vars, isDict := entry.(*value.Map)
 			if !isDict && value.Truth(entry) {
-				return nil, diag.Errorf(diag.General, setting.Pos, "environment needs a dictionary, not a %s", value.TypeName(entry))
+				c.runner.warnf("ignored_keyword", setting.Pos, "environment needs a dictionary, so this %s is left out", value.TypeName(entry))
 			}
 			for name, v := range vars.All() {
 				if env == nil {
