@@ -64,7 +64,7 @@ func (c *call) run(ctx context.Context) event.Result {
 		c.notify = append(c.notify, k.texts(c.task.Notify)...)
 	}
 	if k.err != nil {
-		failWith(result, diag.At(c.task.Pos, k.err))
+		c.failAfterwards(result, diag.At(c.task.Pos, k.err))
 	}
 	if result.Status == event.Failed {
 		if result.Err != nil {
@@ -78,6 +78,12 @@ func (c *call) run(ctx context.Context) event.Result {
 		}
 	}
 	return *result
+}
+
+// failAfterwards fails a result that was already complete. ignore_errors covers that failure too.
+func (c *call) failAfterwards(result *event.Result, err *diag.Error) {
+	failWith(result, err)
+	result.Ignored = c.ignoresErrors()
 }
 
 // perform fills in the result. An error is a failure that failed_when and until have no say in.

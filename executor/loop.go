@@ -147,29 +147,38 @@ func (j *job) runItem(ctx context.Context, l *loop, i int, ahead *foresight) (re
 	result = c.run(ctx)
 	ahead.ran(c.acted)
 	result.Start = start
-	if j.task.Register != "" && c.reachedModule {
-		j.scope = j.scope.with(registration(j.task, &result))
+	result.Marks |= l.marks
+	fields := l.fields(i)
+	if j.task.Register != "" {
+		registered := result
+		registered.Fields = result.Fields.Clone()
+		registered.Fields.Update(fields)
+		j.scope = j.scope.with(registration(j.task, &registered))
 	}
 	written := j.task.Loop
 	if written.Label != nil || len(written.BreakWhen) > 0 {
 		after := j.scope.with(vars).view(ctx)
+		// The item has run, so what it changed still counts.
+		fail := func(err *diag.Error) {
+			changed := result.Fields.Value("changed")
+			c.failAfterwards(&result, err)
+			result.Fields.Set("changed", changed)
+		}
 		if written.Label != nil {
 			label, err := after.Resolve(written.Label.Value)
 			if result.Item.Label = label; err != nil {
 				result.Item.Label = l.items[i]
-				failWith(&result, diag.At(written.Label.Pos, err))
+				fail(diag.At(written.Label.Pos, err))
 			}
 		}
 		if len(written.BreakWhen) > 0 {
 			failed, err := after.firstFalse(written.BreakWhen)
 			if stop = failed == nil; err != nil {
-				failWith(&result, diag.At(j.task.Pos, err))
+				fail(diag.At(j.task.Pos, err))
 			}
 		}
 		result.Marks |= after.Marks()
 	}
-	result.Marks |= l.marks
-	fields := l.fields(i)
 	result.Fields = result.Fields.Clone()
 	result.Fields.Update(fields)
 	show(&result, fields)

@@ -27,10 +27,9 @@ func (j *job) runPostponed(ctx context.Context, l *loop, results []event.Result)
 		}
 		if err := p.work(ctx); err != nil {
 			result := &results[i]
-			failWith(result, diag.At(j.task.Pos, err))
+			p.call.failAfterwards(result, diag.At(j.task.Pos, err))
 			result.Fields.Update(l.fields(i))
 			result.Diffs = nil
-			result.Ignored = (&keywords{view: p.call.view}).flag(j.task.IgnoreErrors, false)
 			j.report(*result)
 		}
 	}

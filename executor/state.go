@@ -51,7 +51,8 @@ func (c *call) record(where rung, vars *value.Map, marks value.Marks) {
 		marked.SetAt(name, value.Mark(v, marks), pos)
 	}
 	c.changes = append(c.changes, change{to: c.factsTo, rung: where, vars: marked})
-	if c.factsTo == nil && (c.task.Loop != nil || len(c.task.Until)+len(c.task.ChangedWhen)+len(c.task.FailedWhen) > 0) {
+	// As in Ansible, later items also see the variables that were set for a delegate.
+	if (c.factsTo == nil || where != gatheredFacts) && (c.task.Loop != nil || len(c.task.Until)+len(c.task.ChangedWhen)+len(c.task.FailedWhen) > 0) {
 		c.job.scope = c.job.scope.withPending(where, marked)
 	}
 }
