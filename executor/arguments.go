@@ -84,11 +84,11 @@ func (c *call) moduleDefaults(definition *modules.Definition) (*value.Map, error
 			}
 		}
 		for key, defaults := range entries.All() {
-			if !c.takesDefaultsOf(definition, value.Str(key)) {
-				continue
-			} else if strings.HasPrefix(value.Str(key), "group/") {
+			switch name := value.Str(key); {
+			case !c.takesDefaultsOf(definition, name):
+			case strings.HasPrefix(name, "group/"):
 				forGroup = defaults
-			} else {
+			default:
 				forModule = defaults
 			}
 		}

@@ -109,7 +109,7 @@ func (c *call) runModule(ctx context.Context, definition *modules.Definition, ar
 // afterwards returns a view in which the result so far is registered, and its facts are defined.
 func (c *call) afterwards(ctx context.Context) *view {
 	scope := *c.view.scope
-	scope.pending = c.job.scope.pending
+	scope.pending = c.scope.pending
 	if c.task.Register == "" {
 		return scope.view(ctx)
 	}

@@ -59,9 +59,6 @@ func (c *call) run(ctx context.Context) event.Result {
 		result.Ignored, result.DelegateAddress = k.flag(c.task.IgnoreUnreachable, false), ""
 		result.Fields.Set("exception", noTraceback)
 		result.Marks |= c.addressMarks(ctx)
-	case event.OK, event.Changed:
-		// Once any item has changed, Ansible notifies the handlers of every item that ran.
-		c.notify = append(c.notify, k.texts(c.task.Notify)...)
 	}
 	if k.err != nil {
 		c.failAfterwards(result, diag.At(c.task.Pos, k.err))
@@ -101,6 +98,11 @@ func (c *call) perform(ctx context.Context, earlier error) error {
 		return earlier
 	}
 	c.reachedModule, c.job.reachedModule = true, true
+	// Once any item has changed, Ansible notifies the handlers of every item that ran.
+	k := keywords{view: c.view}
+	if c.notify = append(c.notify, k.texts(c.task.Notify)...); k.err != nil {
+		return k.err
+	}
 	// What the module computes inherits the marks of its arguments, and not those of the conditions.
 	c.result.Marks = c.view.Marks()
 	c.view = c.view.scope.view(ctx)

@@ -17,7 +17,7 @@ var magicNames = strings.Fields(`ansible_facts playbook_dir ansible_playbook_pyt
 	ansible_version ansible_check_mode ansible_diff_mode ansible_forks ansible_inventory_sources ansible_skip_tags
 	ansible_limit ansible_run_tags ansible_verbosity hostvars ansible_play_name ansible_play_hosts_all ansible_play_hosts
 	ansible_play_batch play_hosts role_names ansible_role_names ansible_play_role_names ansible_dependent_role_names
-	role_name role_path ansible_role_name ansible_collection_name ansible_parent_role_names ansible_parent_role_paths
+	role_name role_path role_uuid ansible_role_name ansible_collection_name ansible_parent_role_names ansible_parent_role_paths
 	ansible_search_path environment`)
 
 func (s *scope) magic(name string) (any, bool) {
@@ -151,6 +151,9 @@ func roleMagic(name string, chain []*parser.Role) (any, bool) {
 		return strings.TrimPrefix(role.Name, role.Collection+"."), true
 	case "ansible_role_name":
 		return role.Name, true
+	case "role_uuid":
+		sum := sha256.Sum256([]byte(role.Key))
+		return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16]), true
 	case "role_path":
 		return role.Dir, true
 	case "ansible_collection_name":

@@ -36,7 +36,7 @@ func (c *call) adopt(definition *modules.Definition, outcome *modules.Outcome, d
 		}
 		c.runner.warnf("module", c.task.Pos, "%s", masked(warning, outcome.Secrets))
 	}
-	if outcome.Facts.Len() > 0 && !definition.SetsVariables && outcome.Err == nil {
+	if outcome.Facts.Len() > 0 && !definition.SetsVariables {
 		c.addFacts(outcome.Facts)
 	}
 	restate(result)

@@ -15,7 +15,7 @@ type postponed struct {
 }
 
 func (c *call) postpone(work func(context.Context) error) {
-	c.job.postponed = append(c.job.postponed, postponed{c, work})
+	c.postponed = append(c.postponed, postponed{c, work})
 }
 
 // runPostponed does that work. An item whose work fails is reported again, as failed.

@@ -53,7 +53,7 @@ func (c *call) record(where rung, vars *value.Map, marks value.Marks) {
 	c.changes = append(c.changes, change{to: c.factsTo, rung: where, vars: marked})
 	// As in Ansible, later items also see the variables that were set for a delegate.
 	if (c.factsTo == nil || where != gatheredFacts) && (c.task.Loop != nil || len(c.task.Until)+len(c.task.ChangedWhen)+len(c.task.FailedWhen) > 0) {
-		c.job.scope = c.job.scope.withPending(where, marked)
+		c.scope = c.scope.withPending(where, marked)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/crypto/blowfish"
+	"golang.org/x/crypto/blowfish" //nolint:staticcheck // bcrypt with a chosen salt is built on it
 )
 
 // The order in which each scheme writes the bytes of its digest.

@@ -155,10 +155,10 @@ func (re *Regexp) templateGroup(s string) (part templatePart, size int, err erro
 		return part, 0, fmt.Errorf(`\g needs a group, as in \g<1>,`)
 	}
 	number, err := strconv.ParseUint(name, 10, 31)
-	switch {
-	case err != nil && re.GroupIndex(name) < 0:
+	switch byName := err != nil; {
+	case byName && re.GroupIndex(name) < 0:
 		return part, 0, fmt.Errorf("unknown group name '%s'", name)
-	case err != nil:
+	case byName:
 		return templatePart{group: re.GroupIndex(name)}, len(name) + 3, nil
 	case int(number) > re.NumGroups():
 		return part, 0, fmt.Errorf("invalid group reference %d", number)

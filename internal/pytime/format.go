@@ -33,7 +33,7 @@ func expand(t time.Time, format, special string, adjust func(written, text strin
 		parts := directive.FindStringSubmatch(written)
 		flags, letter := parts[1], parts[2]
 		switch text := timefmt.Format(t, "%"+flags+letter); {
-		case strings.Contains("v+", letter): // timefmt's additions to the C library, or a lone %
+		case letter == "v" || letter == "+" || letter == "": // timefmt's additions to the C library, or a lone %
 			return written
 		case strings.Contains(special, letter):
 			return adjust(written, text)
