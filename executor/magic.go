@@ -1,6 +1,8 @@
 package executor
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
