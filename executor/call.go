@@ -160,7 +160,7 @@ func (c *call) delegate(ctx context.Context) error {
 	c.result.Delegate = name
 	// An address that cannot be evaluated is reported by whatever connects to it.
 	k = keywords{view: c.targetScope.view(ctx)}
-	local := modules.ShortName(k.textVar(c.runner.config.Transport, "ansible_connection")) == "local"
+	local := modules.ShortName(k.text(k.variable(c.task.Connection, "ansible_connection"), c.runner.config.Transport)) == "local"
 	if address := k.textVar(name, "ansible_ssh_host", "ansible_host"); k.err == nil && address != name && !local {
 		c.result.DelegateAddress = address
 	}

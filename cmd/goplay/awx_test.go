@@ -131,7 +131,7 @@ func TestSlicedJobWithFactCache(t *testing.T) {
 	}
 	events := job.run(t, runDirectly, "0")
 
-	for task, want := range map[string]string{"": "runs once in every slice", "debug": "positions collide"} {
+	for task, want := range map[string]string{"": "run_once is used in a sliced job", "debug": "play_hosts is used in a sliced job"} {
 		if got := findEvent(t, events, "warning", task).Stdout; !strings.Contains(got, want) {
 			t.Errorf("the warning %q lacks %q", got, want)
 		}

@@ -5,6 +5,7 @@
       file:
         path: "{{ playbook_dir }}/out"
         state: directory
+      run_once: true
 
     - name: Write a greeting for each host
       template:
