@@ -154,12 +154,13 @@ func (re *Regexp) templateGroup(s string) (part templatePart, size int, err erro
 	if !opened || !closed || name == "" {
 		return part, 0, fmt.Errorf(`\g needs a group, as in \g<1>,`)
 	}
+	if group := re.GroupIndex(name); group >= 0 && strings.Trim(name, "0123456789") != "" {
+		return templatePart{group: group}, len(name) + 3, nil
+	}
 	number, err := strconv.ParseUint(name, 10, 31)
-	switch byName := err != nil; {
-	case byName && re.GroupIndex(name) < 0:
+	switch {
+	case err != nil:
 		return part, 0, fmt.Errorf("unknown group name '%s'", name)
-	case byName:
-		return templatePart{group: re.GroupIndex(name)}, len(name) + 3, nil
 	case int(number) > re.NumGroups():
 		return part, 0, fmt.Errorf("invalid group reference %d", number)
 	}
