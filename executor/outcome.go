@@ -159,26 +159,16 @@ func hideSecrets(result *event.Result, secrets []string) {
 }
 
 func withoutSecrets(v any, secrets []string) any {
-	switch v := v.(type) {
-	case string:
-		if v != "" && slices.Contains(secrets, v) {
+	return value.MapLeaves(v, func(leaf any) any {
+		text, isText := leaf.(string)
+		switch {
+		case !isText:
+			return leaf
+		case text != "" && slices.Contains(secrets, text):
 			return "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 		}
-		return masked(v, secrets)
-	case []any:
-		list := make([]any, len(v))
-		for i, item := range v {
-			list[i] = withoutSecrets(item, secrets)
-		}
-		return list
-	case *value.Map:
-		dict := value.NewMap()
-		for key, item := range v.All() {
-			dict.Set(key, withoutSecrets(item, secrets))
-		}
-		return dict
-	}
-	return v
+		return masked(text, secrets)
+	})
 }
 
 func masked(text string, secrets []string) string {

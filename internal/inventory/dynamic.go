@@ -52,22 +52,12 @@ func unwrapped(stored any) any {
 
 // mapLeaves copies a stored value without its marks, passing what is neither list nor dict through change.
 func mapLeaves(stored any, change func(any) any) any {
-	stored, _ = value.Unmark(stored)
-	switch v := stored.(type) {
-	case []any:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = mapLeaves(item, change)
+	return value.MapLeaves(stored, func(leaf any) any {
+		if marked, ok := leaf.(value.Marked); ok {
+			return mapLeaves(marked.Value, change)
 		}
-		return items
-	case *value.Map:
-		m := v.Clone()
-		for key, item := range v.All() {
-			m.Set(key, mapLeaves(item, change))
-		}
-		return m
-	}
-	return change(stored)
+		return change(leaf)
+	})
 }
 
 func (g *graph) addToGroup(hostName, groupName string, parents []string) (changed bool, err error) {

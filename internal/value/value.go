@@ -154,3 +154,22 @@ func ParseBool(v any) (result, ok bool) {
 	}
 	return false, false
 }
+
+// MapLeaves copies v's lists and dicts, at any depth, and passes every other value through change.
+func MapLeaves(v any, change func(any) any) any {
+	switch v := v.(type) {
+	case []any:
+		items := make([]any, len(v))
+		for i, item := range v {
+			items[i] = MapLeaves(item, change)
+		}
+		return items
+	case *Map:
+		dict := v.Clone()
+		for key, item := range v.All() {
+			dict.Set(key, MapLeaves(item, change))
+		}
+		return dict
+	}
+	return change(v)
+}
