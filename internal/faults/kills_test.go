@@ -17,6 +17,7 @@ import (
 const editingTasks = `
 - copy: {src: large, dest: "{{ dir }}out/large", mode: "0640"}
 - template: {src: new.j2, dest: "{{ dir }}out/new", mode: "0604"}
+- copy: {src: tree/, dest: "{{ dir }}out/", mode: "0604"}
 - lineinfile: {path: "{{ dir }}out/lines", line: added}`
 
 type state struct {
@@ -30,6 +31,8 @@ var (
 	edits = map[string][2]state{
 		"out/large": {{"old\n", 0o600}, {large, 0o640}},
 		"out/new":   {{}, {"for web\n", 0o604}},
+		"out/a/0":   {{}, {"leaf\n", 0o604}},
+		"out/b/4":   {{}, {"leaf\n", 0o604}},
 		"out/lines": {{"kept\n", 0o600}, {"kept\nadded\n", 0o600}},
 	}
 )
@@ -38,6 +41,9 @@ func editingProject(t *testing.T, server *testenv.Server) (project, *testenv.Rel
 	p, relay := newProject(t, server, editingTasks), testenv.NewRelay(t, server.Port)
 	p.write("large", large)
 	p.write("new.j2", "for {{ inventory_hostname }}\n")
+	for i := range 10 {
+		p.write(fmt.Sprintf("tree/%c/%d", "ab"[i/5], i%5), "leaf\n")
+	}
 	p.write("out/large", "old\n")
 	p.write("out/lines", "kept\n")
 	p.write("sh", "#!/bin/sh\necho $$ >'"+p.dir+"pid'\nexec /bin/sh \"$@\"\n")
@@ -65,14 +71,14 @@ func (p project) checkEdits(oldAllowed bool) {
 }
 
 func TestKillsLeaveOldOrNewFiles(t *testing.T) {
-	// The three tasks take about this many round trips; those before them log in.
-	const taskTrips = 9
+	// The tasks take about this many round trips; those before them log in.
+	const taskTrips = 11
 	server, points := testenv.SSHD(t), 200
 	if testing.Short() {
 		points = 15
 	}
 	p, relay := editingProject(t, server)
-	p.finish(p.start(), 0, "changed=3")
+	p.finish(p.start(), 0, "changed=4")
 	lastTrip := relay.RoundTrips()
 
 	random := rand.New(rand.NewPCG(1, 2))

@@ -27,6 +27,9 @@ func TestChanges(t *testing.T) {
 		{"validate and back up", testValidate},
 		{"leftovers of killed runs", testSweep},
 		{"folders", testFolders},
+		{"new folders with their contents", testTree},
+		{"new folders that have appeared meanwhile", testTreeRace},
+		{"new folders that fail", testFailedTree},
 		{"links", testLinks},
 		{"rename", testRename},
 		{"attributes and times", testAttributes},
@@ -60,13 +63,14 @@ func testWrite(s subject) {
 
 func testManyWrites(s subject) {
 	s.put("7", "old", 0o600)
+	size := func(i int) int { return i + i%100/99*(70<<10) } // a few are too large to travel inline
 	var changes []Change
-	for i := range 2*pathsPerCall + 1 {
-		changes = append(changes, s.writing(strconv.Itoa(i), strings.Repeat("x", i*i*5), withMode(0o640)))
+	for i := range 2*writesPerCall + 1 {
+		changes = append(changes, s.writing(strconv.Itoa(i), strings.Repeat("x", size(i)), withMode(0o640)))
 	}
 	s.apply(append(changes, s.writing("last", "first", withMode(0o640)), s.writing("last", "second", withMode(0o640)))...)
 	for i := range changes {
-		s.holds(strconv.Itoa(i), strings.Repeat("x", i*i*5), 0o640)
+		s.holds(strconv.Itoa(i), strings.Repeat("x", size(i)), 0o640)
 	}
 	s.holds("last", "second", 0o640)
 }
@@ -169,6 +173,11 @@ func testSweep(s subject) {
 	must(s.T, ended.Run())
 	left := tempPath(s.dir, tempPrefix(hostname), ended.Process.Pid)
 	must(s.T, os.MkdirAll(left+"/file", 0o700))
+	zombie := exec.Command("true")
+	must(s.T, zombie.Start())
+	defer func() { must(s.T, zombie.Wait()) }()
+	eventually(s.T, "the process has ended", func() bool { return hasEnded(zombie.Process.Pid) })
+	must(s.T, os.WriteFile(tempPath(s.dir, tempPrefix(hostname), zombie.Process.Pid), nil, 0o600))
 	inUse := tempPath(s.dir, tempPrefix(hostname), os.Getpid())
 	must(s.T, os.WriteFile(inUse, nil, 0o600))
 	s.apply(s.writing("a", "new", Attrs{}))

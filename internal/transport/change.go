@@ -47,6 +47,9 @@ func (e *ValidationError) Error() string {
 type Mkdir struct {
 	Path  string
 	Attrs Attrs
+	// Missing says that the caller has just seen nothing at Path. Such folders, and what the next changes put
+	// in them, may be made all at once, so that a failure among them leaves none.
+	Missing bool
 }
 
 // Link makes Path a link to Target, replacing any file or link there in one step.

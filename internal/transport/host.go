@@ -46,6 +46,8 @@ type Account struct {
 	System string
 	// Machine is equal for all inventory hosts that reach the same files. Path locks are keyed by it.
 	Machine string
+	// Process is the ID of the shell that starts the user's commands, or of goplay where it does so itself.
+	Process int
 }
 
 // Command is a program and its arguments. Nothing in it is read by a shell unless Argv names one.

@@ -53,7 +53,7 @@ func newLocal(dir string) (*local, error) {
 	}
 	hostname := unix.ByteSliceToString(system.Nodename[:])
 	l := &local{tempPrefix: tempPrefix(hostname), self: Account{
-		UID: os.Geteuid(), GID: os.Getegid(), Dir: dir, Umask: processUmask(),
+		UID: os.Geteuid(), GID: os.Getegid(), Dir: dir, Umask: processUmask(), Process: os.Getpid(),
 		Env: parseEnvironment(os.Environ()), System: unix.ByteSliceToString(system.Sysname[:]),
 	}}
 	l.self.Env["PWD"] = dir

@@ -164,12 +164,18 @@ func (l *local) temp(path string) string {
 		for _, entry := range entries {
 			rest, ours := strings.CutPrefix(entry.Name(), l.tempPrefix)
 			writer, _, _ := strings.Cut(rest, "-")
-			if pid, err := strconv.Atoi(writer); ours && err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+			if pid, err := strconv.Atoi(writer); ours && err == nil && hasEnded(pid) {
 				_ = os.RemoveAll(folder + entry.Name())
 			}
 		}
 	}
 	return tempPath(path, l.tempPrefix, os.Getpid())
+}
+
+// hasEnded counts a zombie too, which a container's first process may never collect.
+func hasEnded(pid int) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // not every system has it
+	return strings.Contains(string(status), "\nState:\tZ") || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
 }
 
 func (l *local) write(ctx context.Context, env map[string]string, w Write) error {

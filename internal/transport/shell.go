@@ -28,7 +28,7 @@ func script(name string) string {
 }
 
 var library = sync.OnceValue(func() string {
-	return script("base") + script("run") + script("inspect") + script("apply")
+	return script("base") + script("run") + script("inspect") + script("apply") + script("tree")
 })
 
 // shell is a long-lived POSIX shell on a host. Requests that only read may be pipelined by several goroutines;

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -9,8 +10,13 @@ import (
 	"time"
 )
 
-// flushSize is how much code is gathered before it is sent.
-const flushSize = 32 << 10
+const (
+	// flushSize is how much code is gathered before it is sent, and flushTime the least that a shell takes to run it.
+	flushSize = 32 << 10
+	flushTime = time.Millisecond
+	// leastAhead is how many such pieces may wait for the shell, beyond those that fill the network.
+	leastAhead = 4
+)
 
 // editor sends changes as steps of sh/apply.sh. It waits for the host only where it must know the outcome.
 type editor struct {
@@ -22,6 +28,10 @@ type editor struct {
 	pending strings.Builder
 	// failure is the first change that the host refused. The shell skips all steps after it.
 	failure error
+
+	// ahead counts the full pieces that the shell has not begun, and window is the most that may be.
+	ahead, window int
+	firstSent     time.Time
 }
 
 func (s *shell) apply(ctx context.Context, env map[string]string, changes []Change, stamping bool) error {
@@ -30,10 +40,8 @@ func (s *shell) apply(ctx context.Context, env map[string]string, changes []Chan
 			if err := e.change(); err != nil {
 				return err
 			}
-			if e.pending.Len() > flushSize {
-				if err := e.flush(); err != nil {
-					return err
-				}
+			if err := e.flushIfFull(); err != nil {
+				return err
 			}
 		}
 		if stamping {
@@ -75,6 +83,28 @@ func (e *editor) flush() error {
 	return e.more(e.pending.String())
 }
 
+// flushIfFull stays only a little ahead of the shell, since sshd copies its whole backlog each time that grows.
+func (e *editor) flushIfFull() error {
+	if e.pending.Len() <= flushSize {
+		return nil
+	}
+	if e.firstSent.IsZero() {
+		e.firstSent = time.Now()
+	}
+	// The mark is a request of its own, so that the first answer times the network alone.
+	if err := cmp.Or(e.more(call("gp_pace", string(e.marker))), e.flush()); err != nil {
+		return err
+	}
+	if e.ahead++; e.ahead <= max(e.window, leastAhead) {
+		return nil
+	}
+	_, err := e.expect("paced")
+	if e.window == 0 {
+		e.window = leastAhead + int(time.Since(e.firstSent)/flushTime)
+	}
+	return err
+}
+
 // await waits for all the steps so far, and returns what word, a piece of shell code, then expands to.
 func (e *editor) await(word string) (string, error) {
 	e.pending.WriteString("gp_say end " + word)
@@ -87,12 +117,16 @@ func (e *editor) await(word string) (string, error) {
 func (e *editor) expect(wanted string) (string, error) {
 	for {
 		label, body, err := e.next()
+		if label == "paced" {
+			e.ahead--
+		}
 		if err != nil || label == wanted {
 			return string(body), err
 		}
 		kind, detail, _ := strings.Cut(label, " ")
 		index, numberErr := strconv.Atoi(detail)
 		switch {
+		case kind == "paced":
 		case kind == "stamp":
 			e.stamp = string(body)
 		case kind == "skipped" && wanted == "ready":
@@ -140,13 +174,18 @@ func (e *editor) stream(content io.Reader, size int64) error {
 	return err
 }
 
-// temp returns a new name beside path. The first time in a folder, what killed runs left there is removed.
+// temp returns a new name beside path.
 func (e *editor) temp(path string) string {
-	if folder := folderOf(path); !e.swept[folder] {
+	e.sweep(folderOf(path))
+	return tempPath(path, e.tempPrefix, e.self.Process)
+}
+
+// sweep removes what killed runs left in a folder, the first time that this shell works there.
+func (e *editor) sweep(folder string) {
+	if !e.swept[folder] {
 		e.swept[folder] = true
 		e.pending.WriteString(call("gp_sweep", folder+e.tempPrefix))
 	}
-	return tempPath(path, e.tempPrefix, e.pid)
 }
 
 // change adds the steps of the next change, or of several that can share them.
@@ -155,7 +194,7 @@ func (e *editor) change() error {
 	case Write:
 		return e.write(c)
 	case Mkdir:
-		e.step("gp_mkdir", ownerOf(c.Attrs), modeOf(c.Attrs), withoutEndSlash(e.abs(c.Path)))
+		return e.mkdir(c)
 	case Link:
 		option, target, path := "-s", c.Target, e.abs(c.Path)
 		if c.Hard {

@@ -16,7 +16,6 @@ import (
 // greeting is what a shell says about itself when it starts.
 type greeting struct {
 	self       Account
-	pid        int
 	tempPrefix string
 	// inlineLimit is the most content that travels inside a request. It is zero where printf is a program,
 	// whose arguments other users could see.
@@ -108,13 +107,13 @@ func (g *greeting) parse(said map[string]string) error {
 		return errors.New("the host has no usable stat program")
 	}
 	hostname, bootID := system[4], system[5]
-	g.pid, g.tempPrefix, g.stamp = pid, tempPrefix(hostname), said["stamp"]
+	g.tempPrefix, g.stamp = tempPrefix(hostname), said["stamp"]
 	if system[1] == "printf" {
 		g.inlineLimit = 64 << 10
 	}
 	g.self = Account{
 		Umask: fs.FileMode(umask), System: system[3], Dir: system[6], Machine: machineID(bootID, hostname, root),
-		Env: parseEnvironment(strings.Split(said["env"], "\x00")),
+		Process: pid, Env: parseEnvironment(strings.Split(said["env"], "\x00")),
 	}
 	g.self.Home = g.self.Env["HOME"]
 	return parseID(said["id"], &g.self)

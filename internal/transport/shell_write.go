@@ -2,14 +2,17 @@ package transport
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"slices"
 	"syscall"
+
+	"goplay/internal/shellwords"
 )
 
 // writesPerCall is how many files share a private folder, and the programs that make, empty and remove it.
-const writesPerCall = 128
+const writesPerCall = 512
 
 // write sends the next Write, and with it those that follow and can share its folder, its chmod and its mv.
 func (e *editor) write(first Write) error {
@@ -29,10 +32,18 @@ func (e *editor) write(first Write) error {
 		e.step("gp_stage", e.temp(path))
 	}
 	for i, name := range names {
-		if e.index = start + i; !alone {
+		e.index = start + i
+		var err error
+		switch w := e.changes[e.index].(Write); {
+		case alone:
+			err = e.content(w)
+		case e.fitsInline(w):
+			err = e.inline(w, "gp_write", folder, name)
+		default:
 			e.step("gp_open", folder+name, name)
+			err = e.content(w)
 		}
-		if err := e.content(e.changes[e.index].(Write)); err != nil || e.failure != nil {
+		if err != nil || e.failure != nil {
 			return err
 		}
 	}
@@ -41,16 +52,21 @@ func (e *editor) write(first Write) error {
 	return e.commit(first, folder, names)
 }
 
+// isPlain reports whether a write needs no steps of its own beyond its content.
+func isPlain(w Write) bool {
+	return len(w.Validate) == 0 && w.Backup == "" && !w.Unsafe && w.From == ""
+}
+
 func (e *editor) namesToWrite(first Write, folder string) []string {
-	plain := func(w Write) bool { return len(w.Validate) == 0 && w.Backup == "" && !w.Unsafe && w.From == "" }
 	names := []string{e.abs(first.Path)[len(folder):]}
+	bytes := 0
 	for _, change := range e.changes[e.index+1:] {
 		w, ok := change.(Write)
-		if !ok || !plain(first) || !plain(w) || len(names) == writesPerCall {
+		if !ok || !isPlain(first) || !isPlain(w) || len(names) == writesPerCall || bytes > argumentBytes {
 			break
 		}
 		path := e.abs(w.Path)
-		if folderOf(path) != folder || path == folder || slices.Contains(names, path[len(folder):]) ||
+		if bytes += len(path); folderOf(path) != folder || path == folder || slices.Contains(names, path[len(folder):]) ||
 			ownerOf(w.Attrs) != ownerOf(first.Attrs) || modeOf(w.Attrs) != modeOf(first.Attrs) {
 			break
 		}
@@ -64,14 +80,14 @@ func (e *editor) content(w Write) error {
 		e.step("gp_copy", e.abs(w.From))
 		return nil
 	}
+	if e.fitsInline(w) {
+		return e.inline(w, "gp_put")
+	}
 	content, err := w.Open()
 	if err != nil {
 		return e.giveUp(err)
 	}
 	defer func() { _ = content.Close() }()
-	if w.Size <= e.inlineLimit {
-		return e.inline(w, content)
-	}
 	err = e.stream(content, w.Size)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errWrongSize(w)
@@ -85,25 +101,29 @@ func (e *editor) content(w Write) error {
 	return nil
 }
 
-func (e *editor) inline(w Write, content io.Reader) error {
-	data, err := io.ReadAll(io.LimitReader(content, w.Size+1))
-	switch {
-	case err != nil:
+func (e *editor) fitsInline(w Write) bool { return w.Open != nil && w.Size <= e.inlineLimit }
+
+// inline adds a step whose last argument is the content.
+func (e *editor) inline(w Write, words ...string) error {
+	content, err := w.Open()
+	if err != nil {
 		return e.giveUp(err)
-	case int64(len(data)) != w.Size:
+	}
+	defer func() { _ = content.Close() }()
+	data := make([]byte, w.Size+1)
+	switch size, err := io.ReadFull(content, data); {
+	case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
+		return e.giveUp(err)
+	case int64(size) != w.Size:
 		return e.giveUp(errWrongSize(w))
-	case len(data) > 0:
-		e.step("gp_put", asFormat(data))
 	}
-	if e.pending.Len() > flushSize {
-		return e.flush()
-	}
-	return nil
+	e.step(append(words, asFormat(data[:w.Size]))...)
+	return e.flushIfFull()
 }
 
 func (e *editor) commit(w Write, folder string, names []string) error {
 	owner, mode := ownerOf(w.Attrs), modeOf(w.Attrs)
-	e.step(append([]string{"gp_finish", owner, mode, folder}, names...)...)
+	e.stepOnStaged(names, "gp_finish", owner, mode, folder)
 	if len(w.Validate) > 0 {
 		if err := e.validate(w); err != nil || e.failure != nil {
 			return err
@@ -115,9 +135,18 @@ func (e *editor) commit(w Write, folder string, names []string) error {
 	if w.Unsafe {
 		e.step("gp_commit_anyhow", owner, mode, folder, names[0])
 	} else {
-		e.step(append([]string{"gp_commit", folder}, names...)...)
+		e.stepOnStaged(names[:len(names)-1], "gp_commit", folder, names[len(names)-1])
 	}
 	return nil
+}
+
+// stepOnStaged ends a step with the paths of files in the private folder. A shell takes quadratic time to build such a list.
+func (e *editor) stepOnStaged(names []string, words ...string) {
+	fmt.Fprintf(&e.pending, "gp_step %d %s", e.index, shellwords.Join(words))
+	for _, name := range names {
+		e.pending.WriteString(` "$gp_temp"/` + shellwords.Quote(name))
+	}
+	e.pending.WriteByte('\n')
 }
 
 func (e *editor) validate(w Write) error {

@@ -16,6 +16,9 @@ gp_step() {
 	gp_say "failed $gp_index" "$gp_error"
 }
 
+# gp_pace MARKER says how far the shell has read. It may come before the request's gp_begin.
+gp_pace() { printf '%spaced\n' "$1"; }
+
 gp_try() { gp_error=$(exec "$@" 2>&1); }
 
 gp_refuse() {
@@ -29,13 +32,21 @@ gp_sweep() {
 		[ -e "$gp_file" ] || continue
 		gp_pid=${gp_file#"$1"}
 		gp_pid=${gp_pid%%-*}
-		[ -d "/proc/$gp_pid" ] || kill -0 "$gp_pid" || rm -rf "$gp_file"
+		gp_is_running "$gp_pid" || rm -rf "$gp_file"
 	done
+}
+
+# gp_is_running PID does not count a zombie, which a container's first process may never collect.
+gp_is_running() {
+	read -r gp_rest <"/proc/$1/stat" || { kill -0 "$1"; return; }
+	case ${gp_rest##*") "} in Z*) return 1 ;; esac
 }
 
 gp_stage() {
 	gp_temp=$1 gp_in_place='' gp_replacing=''
-	gp_try mkdir -m 700 "$1"
+	gp_try mkdir -m 700 "$1" || return
+	# BusyBox drops the inherited bit, without which new files would get another group than their neighbours.
+	[ -g "$1" ] || [ ! -g "${1%/*}/" ] || chmod g+s "$1" || :
 }
 
 # gp_stage_anywhere TEMP PATH is for a file that may be written in place, though its folder may not be written to.
@@ -91,6 +102,18 @@ gp_put() {
 	gp_refuse "${gp_error:-Input/output error}"
 }
 
+# gp_add NAME FORMAT makes a whole file in the private folder. It does so twice only to learn why that failed.
+# shellcheck disable=SC2059 # content is written as a format, which can hold zero bytes
+gp_add() {
+	gp_new=$gp_temp/$1
+	printf "$2" >"$gp_new" || gp_error=$({ printf "$2" | cat >"$gp_new"; } 2>&1)
+}
+
+# gp_write FOLDER NAME FORMAT is gp_open and gp_put, or something quicker where there is no old file.
+gp_write() {
+	if [ -e "$1$2" ]; then gp_open "$1$2" "$2" && gp_put "$3"; else gp_add "$2" "$3"; fi
+}
+
 # gp_receive SIZE copies bytes from the shell's input. They are sent only once "ready" has been seen, and
 # nothing follows until "received" has, since both the shell and head may read ahead.
 gp_receive() {
@@ -118,17 +141,13 @@ gp_own() {
 	[ -z "$gp_mode" ] || gp_try chmod "$gp_mode" "$@"
 }
 
-# gp_finish OWNER MODE FOLDER NAME... gives the new files their attributes.
+# gp_finish OWNER MODE FOLDER PATH... gives the new files in the private folder their attributes.
 gp_finish() {
 	exec 6>&-
 	gp_owner=$1 gp_mode=$2 gp_folder=$3
 	shift 3
 	[ "$gp_new" != "$gp_temp" ] || { gp_own "$gp_owner" "$gp_mode" "$gp_new"; return; }
 	[ -n "$gp_owner$gp_mode" ] || [ -n "$gp_replacing" ] || return 0
-	for gp_file; do
-		shift
-		set -- "$@" "$gp_temp/$gp_file"
-	done
 	gp_own "$gp_owner" "$gp_mode" "$@" || return
 	[ -z "$gp_mode" ] || return 0
 	# Writing and chown have cleared the set-ID bits.
@@ -147,16 +166,12 @@ gp_back_up() {
 	{ cp --preserve=all "$1" "$2" || gp_try cp -p "$1" "$2"; } && gp_try mv -f "$2" "$3" && gp_spare=
 }
 
-# gp_commit FOLDER NAME... renames the new files into place. The last one waits beside the private folder until
-# that is gone: if the shell is killed, the next run still has a file to write here, and so sweeps up.
+# gp_commit FOLDER NAME PATH... renames the new files into place: the paths, and then the latest, NAME. That waits
+# beside the private folder until this is gone: if the shell is killed, the next run still has a file to write
+# here, and so sweeps up.
 gp_commit() {
-	gp_folder=$1 gp_last=
-	shift
-	for gp_file; do
-		shift
-		[ -z "$gp_last" ] || set -- "$@" "$gp_temp/$gp_last"
-		gp_last=$gp_file
-	done
+	gp_folder=$1 gp_last=$2
+	shift 2
 	if [ "$gp_new" != "$gp_temp" ]; then
 		[ $# = 0 ] || gp_try mv -f "$@" "$gp_folder" || return
 		gp_spare=$gp_temp-last

@@ -81,7 +81,7 @@ func (b *Batch) Mkdir(ctx context.Context, path string, attrs Attrs, delta *Delt
 	if err != nil {
 		return err
 	}
-	b.Add(path+": the folder is missing", transport.Mkdir{Path: path, Attrs: wanted})
+	b.Add(path+": the folder is missing", transport.Mkdir{Path: path, Attrs: wanted, Missing: true})
 	return b.adjustExtended(ctx, fresh, attrs, delta)
 }
 

@@ -1,0 +1,147 @@
+package transport
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+const (
+	// smallestTree is the number of changes from which building them aside starts fewer programs.
+	smallestTree = 8
+	// largestTree bounds the bytes that an interruption makes the next run send again.
+	largestTree = 32 << 20
+	// argumentBytes keeps a program's arguments below every system's limit.
+	argumentBytes = 96 << 10
+)
+
+// treePart is a change that makes something in a tree.
+type treePart struct {
+	index int
+	// name is its path below the folder that the tree grows in.
+	name  string
+	attrs Attrs
+}
+
+// tree is a run of changes that make folders and fill them. Nothing in it replaces anything, so it is built
+// in one private folder, without a look at each destination, and then moved into place.
+type tree struct {
+	parent                string
+	folders, files, links []treePart
+}
+
+func (t tree) size() int { return len(t.folders) + len(t.files) + len(t.links) }
+
+// nextTree returns the longest tree that the remaining changes begin with.
+func (e *editor) nextTree(parent string) tree {
+	t, isFolder, bytes := tree{parent: parent}, map[string]bool{}, int64(0)
+	for i := e.index; i < len(e.changes) && bytes < largestTree; i++ {
+		var (
+			parts *[]treePart
+			path  string
+			attrs Attrs
+		)
+		switch c := e.changes[i].(type) {
+		case Mkdir:
+			// An ordinary user cannot move a folder that is closed to its owner.
+			if c.Missing && (c.Attrs.Mode == nil || *c.Attrs.Mode&0o700 == 0o700) {
+				parts, path, attrs = &t.folders, withoutEndSlash(c.Path), c.Attrs
+			}
+		case Write:
+			if isPlain(c) && e.fitsInline(c) {
+				parts, path, attrs, bytes = &t.files, c.Path, c.Attrs, bytes+c.Size
+			}
+		case Link:
+			if !c.Hard {
+				parts, path = &t.links, c.Path
+			}
+		}
+		name, isBelow := strings.CutPrefix(e.abs(path), parent)
+		folder := folderOf(name)
+		_, repeated := isFolder[name]
+		fits := isFolder[strings.TrimSuffix(folder, "/")] || folder == "" && parts == &t.folders
+		if parts == nil || !isBelow || !fits || repeated || slices.Contains([]string{"", ".", ".."}, name[len(folder):]) {
+			break
+		}
+		isFolder[name] = parts == &t.folders
+		*parts = append(*parts, treePart{i, name, attrs})
+	}
+	return t
+}
+
+// mkdir sends the next Mkdir, and with it the changes that fill the folder, if there are many.
+func (e *editor) mkdir(first Mkdir) error {
+	path := withoutEndSlash(e.abs(first.Path))
+	if first.Missing {
+		e.sweep(folderOf(path))
+		if t := e.nextTree(folderOf(path)); t.size() >= smallestTree {
+			return e.plant(t)
+		}
+	}
+	e.step("gp_mkdir", ownerOf(first.Attrs), modeOf(first.Attrs), path)
+	e.index++
+	return nil
+}
+
+func (e *editor) plant(t tree) error {
+	start, temp := e.index, e.temp(t.parent)
+	e.step("gp_stage", temp)
+	// A level gets its attributes before the next is made, which inherits from it.
+	levels := map[int][]treePart{}
+	for _, folder := range t.folders {
+		depth := strings.Count(folder.name, "/")
+		levels[depth] = append(levels[depth], folder)
+	}
+	for depth := range len(levels) {
+		e.stepForAll(temp, levels[depth], "gp_try", "mkdir")
+		e.ownAll(temp, levels[depth])
+	}
+	for _, file := range t.files {
+		e.index = file.index
+		if err := e.inline(e.changes[e.index].(Write), "gp_add", file.name); err != nil || e.failure != nil {
+			return err
+		}
+	}
+	e.ownAll(temp, t.files)
+	for _, link := range t.links {
+		e.index = link.index
+		e.step("gp_try", "ln", "-s", "--", e.changes[e.index].(Link).Target, below(temp, link.name))
+	}
+	tops := levels[0]
+	e.stepForAll(temp, tops[:len(tops)-1], "gp_graft", t.parent)
+	e.index = tops[len(tops)-1].index
+	e.step("gp_graft_last", t.parent, tops[len(tops)-1].name)
+	e.index = start + t.size()
+	return nil
+}
+
+// ownAll gives the parts their attributes, with one step for those that are alike.
+func (e *editor) ownAll(temp string, parts []treePart) {
+	type ownership struct{ owner, mode string }
+	var order []ownership
+	alike := map[ownership][]treePart{}
+	for _, part := range parts {
+		if key := (ownership{ownerOf(part.attrs), modeOf(part.attrs)}); cmp.Or(key.owner, key.mode) != "" {
+			if alike[key] == nil {
+				order = append(order, key)
+			}
+			alike[key] = append(alike[key], part)
+		}
+	}
+	for _, key := range order {
+		e.stepForAll(temp, alike[key], "gp_own", key.owner, key.mode)
+	}
+}
+
+// stepForAll calls a function with the parts' paths in temp, as many at a time as a program can take.
+func (e *editor) stepForAll(temp string, parts []treePart, function ...string) {
+	for len(parts) > 0 {
+		e.index = parts[0].index
+		words := slices.Clone(function)
+		for bytes := 0; len(parts) > 0 && bytes < argumentBytes; parts = parts[1:] {
+			words = append(words, below(temp, parts[0].name))
+			bytes += len(words[len(words)-1])
+		}
+		e.step(words...)
+	}
+}
