@@ -150,6 +150,10 @@ func checkReopening(t *testing.T, settings Settings) {
 	equal(t, "the login's variable", login.sh("echo $NEW"), "\n")
 	pool.Reset(settings)
 	equal(t, "the login's variable after a reset", login.sh("echo $NEW"), "yes\n")
+
+	root.sh("useradd passing")
+	as(Become{Method: "sudo", User: "passing"}).sh("true")
+	equal(t, "removing a user who has had a shell", root.sh("userdel passing 2>&1; echo $?"), "0\n")
 }
 
 func checkDenied(t *testing.T, settings Settings) {

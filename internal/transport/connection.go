@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -166,9 +167,15 @@ func (r remote) account(ctx context.Context) (*Account, error) {
 	return account, err
 }
 
+// accountTools refuse to remove or move a user who has a process, as one of goplay's idle shells would be.
+var accountTools = []string{"userdel", "usermod", "deluser"}
+
 func (r remote) run(ctx context.Context, command Command) (int, error) {
 	var code int
 	err := r.use(ctx, changing, func(l *link, s *shell) (err error) {
+		if slices.ContainsFunc(command.Argv, func(word string) bool { return containsAny(word, accountTools...) }) {
+			l.endIdleBecomes()
+		}
 		code, err = s.run(ctx, command, l.stamping())
 		return err
 	})

@@ -42,6 +42,8 @@ type link struct {
 	mu    sync.Mutex
 	slots []*slot
 	limit int
+	// leaving are the discarded shells that may not have ended yet.
+	leaving []*shell
 	// changed is closed and replaced whenever a waiting call should look again.
 	changed chan struct{}
 	// stamp is the latest word of any shell on the files that shape a login.
@@ -142,8 +144,20 @@ func (l *link) discard(unwanted func(*slot) bool) {
 	for i := len(l.slots) - 1; i >= 0; i-- {
 		if s := l.slots[i]; s.users == 0 && unwanted(s) {
 			l.slots = slices.Delete(l.slots, i, i+1)
+			l.leaving = append(slices.DeleteFunc(l.leaving, func(old *shell) bool { return isClosed(old.released) }), s.shell)
 			go s.stop()
 		}
+	}
+}
+
+// endIdleBecomes returns once the idle shells of other users than the login's have ended.
+func (l *link) endIdleBecomes() {
+	l.mu.Lock()
+	l.discard(func(s *slot) bool { return s.become.Method != "" })
+	leaving := slices.Clone(l.leaving)
+	l.mu.Unlock()
+	for _, s := range leaving {
+		<-s.released
 	}
 }
 
