@@ -69,7 +69,9 @@ func TestPythonCases(t *testing.T) {
 	t.Parallel()
 	overSSH := testenv.SSHD(t).Env()
 	withEachAnsible(t, func(t *testing.T, path string) {
-		t.Run("own-code", func(t *testing.T) { checkPythonCase(t, "own-code", append([]string{path}, overSSH...)...) })
+		for _, name := range []string{"own-code", "fresh-start"} {
+			t.Run(name, func(t *testing.T) { checkPythonCase(t, name, append([]string{path}, overSSH...)...) })
+		}
 		for _, name := range []string{"collections", "reporting"} {
 			t.Run(name, func(t *testing.T) { checkPythonCase(t, name, path, localTransport) })
 		}

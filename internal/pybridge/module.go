@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"goplay/internal/diag"
@@ -134,7 +135,7 @@ func (in *invocation) run(ctx context.Context, task *modules.Task) (output trans
 		return output, err
 	}
 	folder := b.stores.always(key, func() *store { return &store{programs: key.programs} })
-	output, err = folder.run(ctx, task.Host, m.job(packed, interpreter), m.source.input(in.arguments(task, packed)))
+	output, err = folder.run(ctx, task.Host, m.job(packed, interpreter, account, in.arguments(task, packed)))
 	if errors.Is(err, errNoInterpreter) {
 		err = m.lacksInterpreter(in.interpreter)
 	}
@@ -142,14 +143,18 @@ func (in *invocation) run(ctx context.Context, task *modules.Task) (output trans
 }
 
 // job says what to send for the module, and how to run it.
-func (m *Module) job(packed *bundle, interpreter []string) job {
+func (m *Module) job(packed *bundle, interpreter []string, account *transport.Account, args *value.Map) job {
+	input := m.source.input(args)
 	if m.source.style == ansiblePython {
-		return job{interpreter: interpreter, name: launcher, content: launchScript, archive: packed.archive, args: []string{packed.Import, packed.Profile}}
+		return job{
+			interpreter: interpreter, files: launcher, archive: packed.archive, args: []string{strconv.Itoa(account.Process)},
+			input: append([]byte(packed.Import+" "+packed.Profile+"\n"), input...),
+		}
 	}
-	j := job{interpreter: interpreter, inputAsFile: true}
+	j := job{interpreter: interpreter, input: input, inputAsFile: true}
 	if m.source.style != jsonInSource {
 		// The prefix keeps a script from standing in for a library that its neighbours import.
-		j.name, j.content = fmt.Sprintf("%08x-%s", m.source.checksum, path.Base(m.source.path)), m.source.content
+		j.files = []file{{fmt.Sprintf("%08x-%s", m.source.checksum, path.Base(m.source.path)), m.source.content}}
 	}
 	return j
 }

@@ -21,13 +21,15 @@ var (
 	storeScript string
 	//go:embed launch.py
 	launchScript []byte
+	//go:embed warm.py
+	warmScript []byte
 )
 
-const (
-	launcher = "goplay-launch.py"
-	// removalLimit bounds the wait for a host that has gone away by the end of the run.
-	removalLimit = 5 * time.Second
-)
+// launcher is the script that runs Python modules, and then the one that it imports.
+var launcher = []file{{"goplay-launch.py", launchScript}, {"goplay_warm.py", warmScript}}
+
+// removalLimit bounds the wait for a host that has gone away by the end of the run.
+const removalLimit = 5 * time.Second
 
 var (
 	errStoreGone     = errors.New("the folder of modules has gone from the host")
@@ -54,28 +56,33 @@ type store struct {
 	host transport.Host
 }
 
+type file struct {
+	name    string
+	content []byte
+}
+
 // job is a module's files, and the command that runs it.
 type job struct {
 	// interpreter is empty for a program.
 	interpreter []string
-	// name and content are those of the file to run, if there is one. Given an archive, it can unpack that.
-	name    string
-	content []byte
+	// files begin with the one to run, if there is one. Given an archive, that can unpack it.
+	files   []file
 	archive *zip.Reader
 	args    []string
+	input   []byte
 	// inputAsFile adds the path of a file that holds the input to args.
 	inputAsFile bool
 }
 
 func (j job) command(dir string) []string {
-	if j.name == "" {
+	if j.files == nil {
 		return j.interpreter
 	}
-	return append(slices.Clone(j.interpreter), path.Join(dir, j.name))
+	return append(slices.Clone(j.interpreter), path.Join(dir, j.files[0].name))
 }
 
 // run sends what the host lacks, and runs the job. It starts afresh if the folder has gone, as in a reboot.
-func (s *store) run(ctx context.Context, host transport.Host, j job, input []byte) (transport.Output, error) {
+func (s *store) run(ctx context.Context, host transport.Host, j job) (transport.Output, error) {
 	verb := "run"
 	if j.inputAsFile {
 		verb = "feed"
@@ -84,7 +91,7 @@ func (s *store) run(ctx context.Context, host transport.Host, j job, input []byt
 		var output transport.Output
 		dir, err := s.stock(ctx, host, j)
 		if err == nil {
-			output, err = runScript(ctx, host, input, verb, dir, slices.Concat(j.command(dir), j.args)...)
+			output, err = runScript(ctx, host, j.input, verb, dir, slices.Concat(j.command(dir), j.args)...)
 		}
 		if !errors.Is(err, errStoreGone) || !again {
 			return output, err
@@ -110,11 +117,14 @@ func (s *store) stock(ctx context.Context, host transport.Host, j job) (dir stri
 			return "", err
 		}
 	}
-	if _, ok := s.sent[j.name]; !ok && j.name != "" {
-		if _, err := s.change(ctx, j.content, "put", s.dir, j.name); err != nil {
+	for _, f := range j.files {
+		if _, ok := s.sent[f.name]; ok {
+			continue
+		}
+		if _, err := s.change(ctx, f.content, "put", s.dir, f.name); err != nil {
 			return s.dir, err
 		}
-		s.sent[j.name] = 0
+		s.sent[f.name] = 0
 	}
 	if j.archive != nil {
 		err = s.unpack(ctx, j)
