@@ -39,7 +39,7 @@ func (r *reading) findRole(use roleUse, collections []string) (*Role, error) {
 }
 
 func (r *reading) missingRoleHint(name string, searched []string) string {
-	for _, file := range []string{"requirements.yml", "roles/requirements.yml", "collections/requirements.yml"} {
+	for _, file := range []string{"requirements.yml", "roles/requirements.yml", "collections/requirements.yml", "galaxy.yml", "requirements.yaml"} {
 		path := filepath.Join(r.play.Dir, file)
 		if data, err := os.ReadFile(path); err == nil && strings.Contains(string(data), collectionOf(name)) {
 			return "install it with: ansible-galaxy install -r " + path
