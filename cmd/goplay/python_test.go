@@ -78,6 +78,12 @@ func TestPythonCases(t *testing.T) {
 	})
 }
 
+func TestHelm(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "helm", "kubernetes-helm from conda-forge")
+	checkPythonCase(t, "helm", append(testenv.Kube(t)(t).Env(), pathWithAnsible(t, "2.20"), localTransport)...)
+}
+
 func TestWithoutAnsible(t *testing.T) { checkPythonCase(t, "without-ansible", localTransport) }
 
 // The server listens on its socket only, since the machine shares this one's network.

@@ -101,7 +101,7 @@ func (m *Module) interpreter(use Use) ([]string, error) {
 // Plan leaves all to one step, which runs in check mode too: the module is told of that, and foretells or skips.
 func (in *invocation) Plan(_ context.Context, task *modules.Task) (modules.Plan, error) {
 	if front := in.module.front; front != nil && !front.prepare(in.Args) {
-		return modules.Plan{}, refuseAction(task.Action + ", with these arguments,")
+		return modules.Plan{}, refuseAction(task.Action + ", with these arguments,").WithHint(front.hint)
 	}
 	step := modules.Step{Reason: "ran " + in.module.Describe(), Effect: modules.MayChange}
 	if task.Check {

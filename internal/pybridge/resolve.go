@@ -53,9 +53,11 @@ func (b *Bridge) find(ctx context.Context, name string, collections []string) (*
 	}
 	m := &Module{bridge: b, collections: collections, found: found}
 	if found.Action != "" {
-		if m.front = thinActions[found.Action]; m.front == nil || found.OwnAction {
+		if m.front = thinActionOf(found); m.front == nil {
 			return nil, refuseAction(name)
 		}
+	}
+	if m.front != nil && m.front.module != "" {
 		if found, err = b.resolve(ctx, m.front.module, nil); err != nil {
 			return nil, err
 		}
@@ -80,7 +82,7 @@ func (b *Bridge) find(ctx context.Context, name string, collections []string) (*
 	return m, nil
 }
 
-func refuseAction(name string) error {
+func refuseAction(name string) *diag.Error {
 	return diag.Errorf(diag.Unsupported, diag.Pos{}, "%s is an %w in Ansible, and goplay does not run those", name, errAction)
 }
 
