@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 
 // arguments renders the task's arguments for a module, over those of args and module_defaults.
 func (c *call) arguments(definition *modules.Definition) (*value.Map, error) {
-	args, err := c.moduleDefaults(definition)
+	args, err := c.moduleDefaults(c.view, definition)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +70,7 @@ func (v *view) renderArguments(task *parser.Task, unrendered []string) (*value.M
 
 // moduleDefaults returns the defaults for a module: those of its groups, then its own. For each of these,
 // the innermost module_defaults replaces the outer ones.
-func (c *call) moduleDefaults(definition *modules.Definition) (*value.Map, error) {
+func (c *call) moduleDefaults(v *view, definition *modules.Definition) (*value.Map, error) {
 	args := value.NewMap()
 	if len(c.task.ModuleDefaults) == 0 {
 		return args, nil
@@ -78,7 +79,7 @@ func (c *call) moduleDefaults(definition *modules.Definition) (*value.Map, error
 	for i := range c.task.ModuleDefaults {
 		setting := &c.task.ModuleDefaults[i]
 		entries, isWritten := setting.Value.(*value.Map)
-		if k := (keywords{view: c.view}); !isWritten {
+		if k := (keywords{view: v}); !isWritten {
 			if entries = k.dict(setting); k.err != nil {
 				return nil, k.err
 			}
@@ -93,7 +94,7 @@ func (c *call) moduleDefaults(definition *modules.Definition) (*value.Map, error
 			}
 		}
 	}
-	k := keywords{view: c.view}
+	k := keywords{view: v}
 	for _, defaults := range []any{forGroup, forModule} {
 		args.Update(k.dict(&parser.Setting{Value: defaults, Pos: c.task.ModuleDefaults[0].Pos}))
 	}
@@ -107,17 +108,17 @@ func (c *call) takesDefaultsOf(definition *modules.Definition, name string) bool
 		return slices.Contains(definition.Groups, modules.ShortName(group))
 	}
 	named := c.runner.options.Modules.Find(name)
-	return named == definition || named != nil && slices.Contains(c.standsFor(definition), modules.ShortName(named.Name))
+	// gather_facts calls setup.
+	return named == definition || named != nil && modules.ShortName(definition.Name) == "gather_facts" && modules.ShortName(named.Name) == "setup"
 }
 
-// standsFor names the modules that a general one calls on this host, whose defaults therefore apply to it.
-func (c *call) standsFor(definition *modules.Definition) []string {
-	switch modules.ShortName(definition.Name) {
-	case "gather_facts":
-		return []string{"setup"}
-	case "package":
-		manager, _ := c.Fact("pkg_mgr")
-		return []string{value.Str(manager)}
+// Defaults implements modules.Backends.
+func (c *call) Defaults(ctx context.Context, backend *modules.Definition) (*value.Map, error) {
+	own := c.view.scope.view(ctx)
+	defaults, err := c.moduleDefaults(own, backend)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	c.noteSecrets(own)
+	return withoutOmitted(defaults), nil
 }

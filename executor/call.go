@@ -30,8 +30,8 @@ type call struct {
 	// seen is what was observed ahead of time, and acted says that the host may have changed since.
 	seen  *sighting
 	acted bool
-	// secretEnvironment is set, by whatever first uses the host, if the environment keyword read a secret.
-	secretEnvironment atomic.Bool
+	// lateSecret is set, while the module runs, if the environment keyword or a backend's defaults read a secret.
+	lateSecret atomic.Bool
 	result            event.Result
 }
 

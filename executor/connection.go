@@ -108,6 +108,9 @@ func (c *call) environment(ctx context.Context) (map[string]string, error) {
 	for i := range c.task.Environment {
 		setting := &c.task.Environment[i]
 		k := keywords{view: v}
+		if written, isDict := setting.Value.(*value.Map); isDict && c.gathersFacts() {
+			setting = &parser.Setting{Value: withoutUndefined(v, written), Pos: setting.Pos}
+		}
 		entries := k.list(setting)
 		// A play's environment often builds on the facts that this very task is about to gather.
 		if diag.KindOf(k.err) == diag.Undefined && c.gathersFacts() {
@@ -128,8 +131,18 @@ func (c *call) environment(ctx context.Context) (map[string]string, error) {
 			}
 		}
 	}
-	c.secretEnvironment.Store(v.readSecret())
+	c.noteSecrets(v)
 	return env, nil
+}
+
+func withoutUndefined(v *view, stored *value.Map) *value.Map {
+	defined := stored.Clone()
+	for name, entry := range stored.All() {
+		if _, err := v.Resolve(entry); diag.KindOf(err) == diag.Undefined {
+			defined.Delete(name)
+		}
+	}
+	return defined
 }
 
 func (c *call) gathersFacts() bool {

@@ -25,6 +25,7 @@ func (r *Runner) newParser() *parser.Parser {
 		Files: r.options.Loader, Modules: moduleNames{r.options.Modules}, Render: r.renderEarly, Warn: r.warnOfFile, AllowDebugger: r.options.Preflight,
 		RolesPath: r.config.RolesPath, CollectionsPath: r.config.CollectionsPath, PrivateRoleVars: r.config.PrivateRoleVars,
 		LibraryPath: slices.Concat(r.config.ModulePath, r.config.ActionPath), Home: r.options.Python.AddHome,
+		MergeHashes: r.config.HashBehaviour == "merge",
 	}
 	return parser.New(options)
 }

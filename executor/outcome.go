@@ -17,7 +17,7 @@ func (c *call) adopt(definition *modules.Definition, outcome *modules.Outcome, d
 	result := &c.result
 	result.Fields, result.Shown, result.Reasons, result.Err, result.Diffs = resultFields(outcome), outcome.Shown, outcome.Reasons, nil, nil
 	result.Marks, result.Notes = result.Marks|c.view.Marks(), nil
-	if outcome.Secret || c.secretEnvironment.Load() {
+	if outcome.Secret || c.lateSecret.Load() {
 		result.Marks |= value.Secret
 	}
 	if outcome.Err != nil {
@@ -31,7 +31,7 @@ func (c *call) adopt(definition *modules.Definition, outcome *modules.Outcome, d
 	}
 	hideSecrets(result, outcome.Secrets)
 	for _, warning := range outcome.Warnings {
-		if result.NoLog || result.SecretArguments {
+		if result.NoLog || result.SecretArguments || c.lateSecret.Load() {
 			warning = "the module gave a warning, which is hidden since the task has no_log or a secret among its arguments"
 		}
 		c.runner.warnf("module", c.task.Pos, "%s", masked(warning, outcome.Secrets))

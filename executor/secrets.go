@@ -33,6 +33,13 @@ func (s *scope) vaulted() bool { return s.place != nil && s.place.context.Vaulte
 
 func (v *view) readSecret() bool { return v.Marks()&value.Secret != 0 }
 
+// noteSecrets may be called from a background job, with a view of that job's own.
+func (c *call) noteSecrets(v *view) {
+	if v.readSecret() {
+		c.lateSecret.Store(true)
+	}
+}
+
 // publicTitle is a task's name as written or, where that is vaulted, its module's.
 func publicTitle(task *parser.Task) string {
 	if task.Vaulted {
@@ -63,7 +70,7 @@ func (c *call) watch() func(line string, stderr bool) {
 	var said atomic.Bool
 	return func(line string, stderr bool) {
 		output := event.Output{Task: c.event, Host: c.member.name}
-		output.Secret = c.result.NoLog || c.result.Marks&value.Secret != 0 || c.view.readSecret() || c.secretEnvironment.Load()
+		output.Secret = c.result.NoLog || c.result.Marks&value.Secret != 0 || c.view.readSecret() || c.lateSecret.Load()
 		if !output.Secret {
 			output.Line, output.Stderr = line, stderr
 		} else if said.Swap(true) {

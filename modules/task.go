@@ -35,6 +35,7 @@ type Task struct {
 	Templates Templates
 	State     State
 	Console   Console
+	Backends  Backends
 
 	// Locks is shared by the run's tasks. Without it, Lock does nothing.
 	Locks *Locks

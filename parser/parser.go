@@ -45,6 +45,8 @@ type Options struct {
 	RolesPath, CollectionsPath, LibraryPath []string
 	// PrivateRoleVars keeps the variables of listed and imported roles to those roles.
 	PrivateRoleVars bool
+	// MergeHashes merges the dicts that several files of a role's defaults or vars define.
+	MergeHashes bool
 	// AllowDebugger records the debugger keyword in the context, in place of refusing it.
 	AllowDebugger bool
 }

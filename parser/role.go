@@ -204,6 +204,9 @@ func (r *reading) roleVars(role *Role, part string, use roleUse) (*value.Map, er
 		if err != nil {
 			return nil, err
 		}
+		if r.options.MergeHashes {
+			vars, _ = value.Merge(all, vars).(*value.Map)
+		}
 		all.Update(vars)
 	}
 	return all, nil

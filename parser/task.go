@@ -151,6 +151,9 @@ func (r *reading) loop(entry *value.Map) (*Loop, error) {
 	}
 	if loop != nil {
 		loop.Var, loop.IndexVar, loop.Label = setting(control, "loop_var"), setting(control, "index_var"), setting(control, "label")
+		if loop.Label != nil && loop.Label.Value == "" {
+			loop.Label = nil
+		}
 		loop.Extended, loop.ExtendedAll = setting(control, "extended"), setting(control, "extended_allitems")
 		loop.Pause, loop.BreakWhen = setting(control, "pause"), settings(control, "break_when")
 	}

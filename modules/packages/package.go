@@ -5,7 +5,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"goplay/internal/diag"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
@@ -14,7 +13,7 @@ import (
 var packageDefinition = modules.Definition{
 	Name:    "ansible.builtin.package",
 	Summary: "Installs or removes packages with the host's own package manager.",
-	Notes:   "The manager must be apt, dnf or yum. Every option but use goes to its module.",
+	Notes:   "Every option but use goes to the manager's module. For others than apt, dnf and yum, that is Ansible's, which needs Python.",
 	New:     func() modules.Module { return &anyPackage{} },
 }
 
@@ -32,22 +31,10 @@ func (m *anyPackage) Plan(ctx context.Context, task *modules.Task) (modules.Plan
 	if err != nil {
 		return modules.Plan{}, err
 	}
-	backend := backends[modules.ShortName(name)]
 	if name == "unknown" {
 		return modules.Plan{}, hostfile.Failf(`Could not detect a package manager. Try using the "use" option.`)
-	} else if backend == nil {
-		return modules.Plan{}, diag.Errorf(diag.Unsupported, diag.Pos{}, "goplay does not support the package manager %s", name)
 	}
-	module := backend.New()
-	if err := modules.Decode(backend.Name, module, m.Rest); err != nil {
-		return modules.Plan{}, err
-	}
-	if validator, ok := module.(interface{ Validate() error }); ok {
-		if err := validator.Validate(); err != nil {
-			return modules.Plan{}, err
-		}
-	}
-	return module.Plan(ctx, task)
+	return task.PlanBackend(ctx, name, backends[modules.ShortName(name)], m.Rest)
 }
 
 func (m *anyPackage) manager(ctx context.Context, task *modules.Task) (string, error) {

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -17,9 +18,15 @@ import (
 var serviceDefinition = modules.Definition{
 	Name:    "ansible.builtin.service",
 	Summary: "Starts, stops and enables a service with whatever manages the host's services.",
-	Notes:   "Drives systemd, OpenRC and System V init scripts, on Linux only; OpenRC is untested. Other options go to `systemd_service` or `sysvinit`.",
-	New:     func() modules.Module { return new(service) },
+	Notes: "Drives systemd, OpenRC and System V init scripts, on Linux only; OpenRC is untested. " +
+		"runit, svc, launchd and openwrt_init take Ansible's module, which needs Python. Other options go to `systemd_service` or `sysvinit`.",
+	New: func() modules.Module { return new(service) },
 }
+
+var (
+	ownManagers      = []string{"systemd", "systemd_service", "sysvinit", "openrc"}
+	borrowedManagers = []string{"runit", "openwrt_init", "svc", "launchd"}
+)
 
 //go:embed manager.sh
 var managerScript string
@@ -41,23 +48,21 @@ func (m *service) Plan(ctx context.Context, task *modules.Task) (modules.Plan, e
 	if err != nil {
 		return modules.Plan{}, err
 	}
+	if slices.Contains(borrowedManagers, manager) {
+		return task.PlanBackend(ctx, manager, nil, m.given())
+	}
 	if manager == "systemd" || manager == "systemd_service" {
 		if plan, err := m.planSystemd(ctx, task); !errors.Is(err, errOnlyAScript) {
 			return plan, err
 		}
 	}
 	script := new(sysvinit)
-	args := m.forwarded()
-	args.Update(value.NewMap("arguments", m.Arguments, "pattern", m.Pattern))
-	if m.Sleep != nil {
-		args.Set("sleep", *m.Sleep)
-	} else if manager != "sysvinit" {
+	args := m.given()
+	args.Delete("runlevel")
+	if m.Sleep == nil && manager != "sysvinit" {
 		args.Set("sleep", 0)
 	}
-	if err := modules.Decode("sysvinit", script, args); err != nil {
-		return modules.Plan{}, err
-	}
-	if err := script.Validate(); err != nil {
+	if err := task.DecodeBackend(ctx, &sysvinitDefinition, script, args); err != nil {
 		return modules.Plan{}, err
 	}
 	if manager == "openrc" {
@@ -71,7 +76,7 @@ func (m *service) Plan(ctx context.Context, task *modules.Task) (modules.Plan, e
 
 func (m *service) planSystemd(ctx context.Context, task *modules.Task) (modules.Plan, error) {
 	unit := &systemd{leavesScripts: m.State != "" && m.Rest.Len() == 0}
-	if err := errors.Join(modules.Decode("systemd", unit, m.forwarded()), unit.Validate()); err != nil {
+	if err := task.DecodeBackend(ctx, &systemdDefinition, unit, m.forwarded()); err != nil {
 		return modules.Plan{}, err
 	}
 	plan, err := unit.Plan(ctx, task)
@@ -103,16 +108,27 @@ func (m *service) forwarded() *value.Map {
 	return args
 }
 
+// given adds the arguments that systemd has no use for.
+func (m *service) given() *value.Map {
+	args := m.forwarded()
+	for name, text := range value.NewMap("arguments", m.Arguments, "pattern", m.Pattern, "runlevel", m.Runlevel).All() {
+		if text != "" {
+			args.Set(name, text)
+		}
+	}
+	if m.Sleep != nil {
+		args.Set("sleep", *m.Sleep)
+	}
+	return args
+}
+
 func (m *service) manager(ctx context.Context, task *modules.Task) (string, error) {
 	manager := modules.ShortName(strings.ToLower(m.Use))
 	if fact, ok := task.State.Fact("service_mgr"); ok && manager == "auto" {
 		manager = value.Str(fact)
 	}
-	switch manager {
-	case "systemd", "systemd_service", "sysvinit", "openrc":
+	if slices.Contains(ownManagers, manager) || slices.Contains(borrowedManagers, manager) {
 		return manager, nil
-	case "runit", "openwrt_init", "svc", "launchd":
-		return "", diag.Errorf(diag.Unsupported, diag.Pos{}, "goplay does not support the service manager %s", manager)
 	}
 	found, err := findManager(ctx, task)
 	if manager != "auto" && found == "sysvinit" {
