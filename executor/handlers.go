@@ -3,100 +3,16 @@ package executor
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"goplay/internal/diag"
 	"goplay/internal/event"
 	"goplay/parser"
 )
 
-// handlers are those of a batch, which grow as roles are included.
-type handlers struct {
-	// files holds a list for each file that defines some, in the order in which they run.
-	files [][]*parser.Task
-	// byNotification maps each name and topic to the handlers that answer it. It is nil until needed.
-	byNotification map[string][]*parser.Task
-}
-
 // notification is a name that a task notified. It is matched to handlers when they are flushed.
 type notification struct{ name, by string }
-
-func (h *handlers) add(files [][]*parser.Task) {
-	if len(files) > 0 {
-		h.files, h.byNotification = slices.Concat(h.files, files), nil
-	}
-}
-
-// answering returns the handlers that a notification is for: the one of that name, and those that listen to it.
-// Among handlers of one name, the first in the last file that has any counts.
-func (b *batch) answering(ctx context.Context, name string) ([]*parser.Task, error) {
-	h := &b.handlers
-	if h.byNotification != nil {
-		return h.byNotification[name], nil
-	}
-	index, named, heard := map[string][]*parser.Task{}, map[string]bool{}, map[[2]string]bool{}
-	enter := func(key string, handler *parser.Task) {
-		if !slices.Contains(index[key], handler) {
-			index[key] = append(index[key], handler)
-		}
-	}
-	for _, file := range slices.Backward(h.files) {
-		for _, handler := range file {
-			own, topics, err := b.handlerNames(ctx, handler)
-			if err != nil {
-				return nil, err
-			}
-			for _, key := range namesOf(handler, own) {
-				if !named[key] {
-					named[key] = true
-					enter(key, handler)
-				}
-			}
-			for _, topic := range topics {
-				if pair := [2]string{topic, own}; own == "" || !heard[pair] {
-					heard[pair] = true
-					enter(topic, handler)
-				}
-			}
-		}
-	}
-	h.byNotification = index
-	return index[name], nil
-}
-
-func namesOf(handler *parser.Task, name string) []string {
-	role := handler.Role()
-	switch {
-	case name == "":
-		return nil
-	case role == nil:
-		return []string{name}
-	}
-	return []string{name, withRole(handler, name), strings.TrimPrefix(withRole(handler, name), role.Collection+".")}
-}
-
-// handlerNames renders a handler's name and topics, which cannot depend on a host.
-func (b *batch) handlerNames(ctx context.Context, handler *parser.Task) (name string, topics []string, err error) {
-	scope, err := b.newPlace(b.state(), &handler.Context).scope(ctx, nil)
-	if err != nil {
-		return "", nil, err
-	}
-	k := keywords{view: scope.view(ctx)}
-	if name = k.text(handler.Name, ""); k.err != nil && len(handler.Listen) == 0 {
-		b.runner.warn(diag.Warning{
-			Name: "handler_name", Pos: handler.Name.Pos, Msg: "this handler cannot be notified: " + diag.At(handler.Pos, k.err).Msg,
-			Hint: "a handler's name cannot use a host's variables; give it a topic with listen",
-		})
-	}
-	k.err = nil
-	for i := range handler.Listen {
-		topics = append(topics, k.texts(&handler.Listen[i])...)
-	}
-	return name, topics, k.err
-}
 
 // notify records the notifications of a job that changed something.
 func (b *batch) notify(ctx context.Context, j *job) error {
@@ -108,7 +24,7 @@ func (b *batch) notify(ctx context.Context, j *job) error {
 		if len(found) == 0 {
 			missing := diag.Errorf(diag.General, j.task.Notify.Pos,
 				"The requested handler '%s' was not found in either the main handlers list nor in the listening handlers list", name).
-				WithHint(diag.DidYouMean(name, slices.Sorted(maps.Keys(b.handlers.byNotification))))
+				WithHint(diag.DidYouMean(name, b.handlers.notifications()))
 			if b.runner.config.ErrorOnMissingHandler {
 				return missing
 			}

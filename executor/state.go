@@ -84,6 +84,9 @@ func (c *call) addFacts(facts *value.Map) {
 			kept.Set(name, v)
 		}
 	}
+	if env, ok := kept.Get("ansible_env"); ok && c.lateSecret.Load() {
+		kept.Set("ansible_env", value.Mark(env, value.Secret))
+	}
 	c.record(gatheredFacts, kept, value.Untrusted)
 }
 

@@ -26,6 +26,8 @@ p
     - {name: "Named {{ derived }}", command: "echo {{ vaulted }}", register: echoed, notify: Restart}
     - {command: echo hush-logged, no_log: true, register: logged}
     - {shell: echo $TOKEN, environment: {TOKEN: "{{ inline }}"}, register: from_env}
+    - {setup: {filter: ansible_env, gather_subset: min}, environment: {TOKEN: "{{ inline }}"}}
+    - {ping: , when: ansible_env.TOKEN == ''}
     - {script: script.sh}
     - {set_fact: {opened: "{{ sealed | unvault('p') }}"}}
     - {set_stats: {data: {token: "{{ vaulted }}"}}}
