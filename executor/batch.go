@@ -163,11 +163,9 @@ func (b *batch) checkFailureRate() {
 func (b *batch) state() *playState {
 	if b.current == nil {
 		state := *b.roles
-		state.live, state.batch = []any{}, []any{}
-		for _, h := range b.hosts {
-			if h.inPlay() {
-				state.live = append(state.live, h.name)
-			}
+		state.live, state.batch = state.all, []any{}
+		if isOut := func(h *host) bool { return !h.inPlay() }; slices.ContainsFunc(b.hosts, isOut) {
+			state.live = hostNames(slices.DeleteFunc(slices.Clone(b.hosts), isOut))
 		}
 		for _, m := range b.members {
 			if m.inPlay() {

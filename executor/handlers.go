@@ -84,6 +84,9 @@ func (b *batch) flush(ctx context.Context, members []*member, f frame) error {
 		if err := b.collect(ctx, members); err != nil {
 			return err
 		}
+		if !slices.ContainsFunc(members, func(m *member) bool { return m.due[handler] != nil }) {
+			continue
+		}
 		notified := where(members, func(m *member) bool { return m.due[handler] != nil && m.active() })
 		f.notifiedBy = map[*member][]string{}
 		for _, m := range notified {

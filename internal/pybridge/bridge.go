@@ -34,6 +34,8 @@ type Bridge struct {
 
 	placing  sync.Mutex
 	homeDirs []string
+	// inHomes maps a name to the paths that have it in homeDirs, since most homes hold no plugin.
+	inHomes map[string][]string
 	// claims maps the query for a plugin to the user's file that seems to define it.
 	claims     sync.Map
 	hasPlugins atomic.Bool
@@ -59,7 +61,7 @@ func New(life context.Context, options Options) *Bridge {
 		_, err := exec.LookPath(ansibleCommand)
 		return err == nil && !options.NativeOnly
 	})
-	b := &Bridge{options: options, life: life, hasAnsible: hasAnsible}
+	b := &Bridge{options: options, life: life, hasAnsible: hasAnsible, inHomes: map[string][]string{}}
 	c := options.Config
 	for kind, folders := range map[jinja.UseKind][]string{jinja.UseFilter: c.FilterPath, jinja.UseTest: c.TestPath, jinja.UseLookup: c.LookupPath} {
 		for _, dir := range folders {

@@ -15,10 +15,13 @@ import (
 
 // AddHome makes the modules and plugins of a playbook's or role's folder available from now on.
 func (b *Bridge) AddHome(dir string) {
-	b.placing.Lock()
-	b.homeDirs = append(slices.Clip(b.homeDirs), dir)
-	b.placing.Unlock()
 	entries, _ := os.ReadDir(dir) // a folder that cannot be read holds no plugin
+	b.placing.Lock()
+	b.homeDirs = append(b.homeDirs, dir)
+	for _, entry := range entries {
+		b.inHomes[entry.Name()] = append(b.inHomes[entry.Name()], filepath.Join(dir, entry.Name()))
+	}
+	b.placing.Unlock()
 	for _, entry := range entries {
 		plugins := folder{path: filepath.Join(dir, entry.Name())}
 		switch kind, holdsPlugins := strings.CutSuffix(entry.Name(), "_plugins"); {
@@ -37,6 +40,13 @@ func (b *Bridge) homes() []string {
 	b.placing.Lock()
 	defer b.placing.Unlock()
 	return b.homeDirs
+}
+
+// foldersNamed returns the paths of that name, such as library, in the folders of playbooks and roles.
+func (b *Bridge) foldersNamed(name string) []string {
+	b.placing.Lock()
+	defer b.placing.Unlock()
+	return b.inHomes[name]
 }
 
 var (

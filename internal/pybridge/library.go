@@ -47,8 +47,8 @@ func addFiles(paths map[string]string, dir string, depth int) {
 // ownFile returns the path of a plugin in a playbook's or role's folder of that name, or in a configured one, or "".
 func (b *Bridge) ownFile(name, inHome string, configured []string) string {
 	name = strings.TrimPrefix(name, "ansible.legacy.")
-	for _, home := range b.homes() {
-		if path := b.listing(folder{path: filepath.Join(home, inHome)})[name]; path != "" {
+	for _, dir := range b.foldersNamed(inHome) {
+		if path := b.listing(folder{path: dir})[name]; path != "" {
 			return path
 		}
 	}
@@ -74,11 +74,7 @@ func (b *Bridge) inCollections(name string, collections []string, native *module
 		if full := collection + "." + name; native.Name == full || slices.Contains(native.Aliases, full) {
 			return false
 		}
-		roots := slices.Clone(b.options.Config.CollectionsPath)
-		for _, home := range b.homes() {
-			roots = append(roots, filepath.Join(home, "collections"))
-		}
-		for _, root := range roots {
+		for _, root := range slices.Concat(b.options.Config.CollectionsPath, b.foldersNamed("collections")) {
 			below := filepath.Join("ansible_collections", strings.Replace(collection, ".", "/", 1), "plugins", "modules", name+".py")
 			if _, err := os.Stat(filepath.Join(strings.TrimSuffix(root, "/ansible_collections"), below)); err == nil {
 				return true
