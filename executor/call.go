@@ -32,7 +32,7 @@ type call struct {
 	acted bool
 	// lateSecret is set, while the module runs, if the environment keyword or a backend's defaults read a secret.
 	lateSecret atomic.Bool
-	result            event.Result
+	result     event.Result
 }
 
 func (j *job) newCall(ctx context.Context, scope *scope) *call {
