@@ -156,6 +156,10 @@ func (m *cron) open(ctx context.Context, task *modules.Task) (cronStore, error) 
 	name := either(path.IsAbs(m.File), m.File, "/etc/cron.d/"+m.File)
 	file, err := hostfile.Read(ctx, task, name)
 	return cronStore{title: name, text: string(file.Content), write: func(ctx context.Context, text string) error {
+		// Without cron, the job would be written and never run.
+		if _, err := hostcmd.Try(ctx, task.Host, "crontab", "-l"); err != nil {
+			return err
+		}
 		var attrs hostfile.Attrs
 		if !file.Exists {
 			attrs.Mode = 0o644 // cron refuses a file that others can write, as a lax umask would leave it
