@@ -176,6 +176,8 @@ func checkFullDisk(t *testing.T, settings Settings) {
 		says(t, s.Apply(t.Context(), Bytes("/mnt/a", []byte(strings.Repeat("rm /mnt/a\n", lines)))), "no space left on device")
 		equal(t, "the folder", s.sh("ls -A /mnt; cat /mnt/a"), "a\nold\n")
 	}
+	says(t, s.Apply(t.Context(), s.filled("/mnt/new", 9, Attrs{})...), "no space left on device")
+	equal(t, "the folder", s.sh("ls -A /mnt"), "a\n")
 	onMount := Bytes("/srv/bound", []byte("new\n"))
 	says(t, s.Apply(t.Context(), onMount), "busy")
 	onMount.Unsafe = true

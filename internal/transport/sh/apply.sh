@@ -106,7 +106,9 @@ gp_put() {
 # shellcheck disable=SC2059 # content is written as a format, which can hold zero bytes
 gp_add() {
 	gp_new=$gp_temp/$1
-	printf "$2" >"$gp_new" || gp_error=$({ printf "$2" | cat >"$gp_new"; } 2>&1)
+	printf "$2" >"$gp_new" && return
+	gp_error=$({ printf "$2" | cat >"$gp_new"; } 2>&1)
+	gp_refuse "${gp_error:-Input/output error}"
 }
 
 # gp_write FOLDER NAME FORMAT is gp_open and gp_put, or something quicker where there is no old file.
