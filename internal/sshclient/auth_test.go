@@ -107,7 +107,7 @@ func TestAgent(t *testing.T) {
 
 	t.Setenv("SSH_AUTH_SOCK", "")
 	for flag, want := range map[string]bool{"-A": true, "-o ForwardAgent=yes -a": false, "": false} {
-		out, _ := run(t.Context(), d, keyless(s, "-i", rsa, "-o IdentityAgent="+socket, flag), "echo in; ssh-add -l")
+		out, _ := run(t.Context(), d, keyless(s, "-i", rsa, "-o IdentityAgent="+socket, flag), "echo in; ssh-add -l 2>&1")
 		if !strings.HasPrefix(out, "in") || strings.Contains(out, "forwarded") != want {
 			t.Errorf("with %q the host saw %q", flag, out)
 		}
