@@ -120,6 +120,9 @@ func (f *foresight) observeItem(ctx context.Context, i int, together *gathering)
 	if host.settings, host.become, err = c.Connection(); err != nil || dependent.Load() {
 		return nil
 	}
+	if host.env, err = c.environment(ctx); err != nil || dependent.Load() {
+		return nil
+	}
 	// A plan without steps is never applied, so it needs no lock, and items may name one path.
 	task.Host, task.Locks = host, nil
 	observed := modules.Observe(ctx, j.definition, args.Clone(), &task)

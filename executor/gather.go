@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -28,9 +29,14 @@ type inspection struct {
 type gatheredHost struct {
 	transport.Host
 	gathering *gathering
-	// Items may differ in whom they run as, and only those that do not can share an inspection.
+	// Items may differ in whom they run as and in their environment. Only those that do not can share an inspection.
 	settings transport.Settings
 	become   transport.Become
+	env      map[string]string
+}
+
+func (h *gatheredHost) sameAs(other *gatheredHost) bool {
+	return h.settings == other.settings && h.become == other.become && maps.Equal(h.env, other.env)
 }
 
 func (h *gatheredHost) Inspect(ctx context.Context, queries ...transport.Query) ([]transport.File, error) {
@@ -54,7 +60,7 @@ func (g *gathering) pause(ctx context.Context, in *inspection) {
 	g.mu.Unlock()
 	for len(due) > 0 {
 		first := due[0].via
-		differs := func(in *inspection) bool { return in.via.settings != first.settings || in.via.become != first.become }
+		differs := func(in *inspection) bool { return !in.via.sameAs(first) }
 		go inspectTogether(ctx, slices.DeleteFunc(slices.Clone(due), differs))
 		due = slices.DeleteFunc(due, func(in *inspection) bool { return !differs(in) })
 	}

@@ -164,7 +164,7 @@ func (s subject) put(name, content string, mode uint32) string {
 // holds checks a file without the help of the backend.
 func (s subject) holds(name, content string, mode uint32) {
 	s.Helper()
-	file, err := new(local).answer(s.Context(), Query{Path: s.dir + name, Content: true}, names{})
+	file, err := new(local).answer(s.Context(), nil, Query{Path: s.dir + name, Content: true}, names{})
 	must(s.T, err)
 	if !file.Exists || string(file.Content) != content || file.Mode != mode {
 		s.Errorf("%s holds %.60q with mode %o, want %.60q with %o", name, file.Content, file.Mode, content, mode)

@@ -182,10 +182,10 @@ func (r remote) run(ctx context.Context, command Command) (int, error) {
 	return code, err
 }
 
-func (r remote) inspect(ctx context.Context, queries []Query) ([]File, error) {
+func (r remote) inspect(ctx context.Context, env map[string]string, queries []Query) ([]File, error) {
 	var files []File
 	err := r.use(ctx, reading, func(_ *link, s *shell) (err error) {
-		files, err = s.inspect(ctx, queries)
+		files, err = s.inspect(ctx, env, queries)
 		return err
 	})
 	return files, err

@@ -81,7 +81,7 @@ type Query struct {
 	Content bool
 	// RealPath asks for the path with every link resolved.
 	RealPath bool
-	// Probe is shell code that only reads. If the path exists, it runs with the path as $1.
+	// Probe is shell code that only reads. If the path exists, it runs with the path as $1 and the task's environment.
 	Probe string
 }
 

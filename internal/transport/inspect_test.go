@@ -17,6 +17,7 @@ func TestInspection(t *testing.T) {
 	suite{
 		{"a file", testOneFile},
 		{"agrees with system calls", testInspectAgrees},
+		{"a probe", testProbe},
 		{"walk", testWalk},
 		{"read", testRead},
 		{"pipelined", testPipelined},
@@ -27,6 +28,12 @@ func testOneFile(s subject) {
 	file := s.look(Query{Path: s.put("a", "hello\n", 0o4751), Checksum: "sha1"})
 	equal(s, "file", fmt.Sprintf("%v %o %d %d %s", file.IsRegular(), file.Mode, file.Size, file.UID, file.Checksum),
 		fmt.Sprintf("true 4751 6 %d f572d396fae9206628714fb2ce00f72e94f2258f", os.Getuid()))
+}
+
+func testProbe(s subject) {
+	path := s.put(awkward, "", 0o600)
+	file := s.look(Query{Path: path, Probe: `printf '%s %s' "$FROM_TASK" "$1"`})
+	equal(s, "what the probe printed", file.Probed, "task "+path)
 }
 
 // makeTree returns the names of what it made, and of some things that it did not.
@@ -75,7 +82,7 @@ func testInspectAgrees(s subject) {
 		queries = append(queries, Query{Path: path, Checksum: "sha1"}, Query{Path: path, Follow: true, Checksum: "sha256"},
 			Query{Path: path, Follow: true, Content: true, Checksum: "md5"}, Query{Path: path, Content: true, RealPath: true})
 	}
-	want, err := new(local).inspect(s.Context(), queries)
+	want, err := new(local).inspect(s.Context(), nil, queries)
 	must(s.T, err)
 	got, err := s.Inspect(s.Context(), queries...)
 	must(s.T, err)

@@ -43,18 +43,18 @@ func (n names) group(gid int) string {
 	return n["g"+id]
 }
 
-func (l *local) inspect(ctx context.Context, queries []Query) ([]File, error) {
+func (l *local) inspect(ctx context.Context, env map[string]string, queries []Query) ([]File, error) {
 	files, known := make([]File, len(queries)), names{}
 	for i, query := range queries {
 		var err error
-		if files[i], err = l.answer(ctx, query, known); err != nil {
+		if files[i], err = l.answer(ctx, env, query, known); err != nil {
 			return nil, err
 		}
 	}
 	return files, nil
 }
 
-func (l *local) answer(ctx context.Context, query Query, known names) (File, error) {
+func (l *local) answer(ctx context.Context, env map[string]string, query Query, known names) (File, error) {
 	file, err := l.describe(query.Path, query.Follow, known)
 	if err != nil {
 		return file, err
@@ -64,7 +64,7 @@ func (l *local) answer(ctx context.Context, query Query, known names) (File, err
 	}
 	if query.Probe != "" && file.Exists {
 		var printed boundedBuffer
-		probe := Command{Argv: []string{"/bin/sh", "-c", query.Probe, "probe", l.abs(query.Path)}, Stdout: &printed, Stderr: io.Discard}
+		probe := Command{Argv: []string{"/bin/sh", "-c", query.Probe, "probe", l.abs(query.Path)}, Env: env, Stdout: &printed, Stderr: io.Discard}
 		if _, err := l.run(ctx, probe); err != nil {
 			return file, err
 		}
@@ -220,7 +220,7 @@ func (w *localWalk) descend(ctx context.Context, folders []File) error {
 	}
 	for _, entry := range entries {
 		query := Query{Path: below(folder, entry.Name()), Follow: w.Follow, Checksum: w.Checksum}
-		file, err := w.answer(ctx, query, w.known)
+		file, err := w.answer(ctx, nil, query, w.known)
 		if err == nil && !file.Exists && file.LinkTarget != "" {
 			file, err = w.describe(query.Path, false, w.known)
 		}

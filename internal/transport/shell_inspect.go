@@ -13,9 +13,17 @@ import (
 // pathsPerCall keeps a tool's arguments within every system's limit.
 const pathsPerCall = 64
 
-func (s *shell) inspect(ctx context.Context, queries []Query) ([]File, error) {
+func (s *shell) inspect(ctx context.Context, env map[string]string, queries []Query) ([]File, error) {
+	code := s.inspection(queries)
+	if slices.ContainsFunc(queries, func(query Query) bool { return query.Probe != "" }) {
+		environment, err := defineEnvironment(env)
+		if err != nil {
+			return nil, err
+		}
+		code = environment + code
+	}
 	found := newFindings()
-	if err := s.ask(ctx, s.inspection(queries), found.read); err != nil {
+	if err := s.ask(ctx, code, found.read); err != nil {
 		return nil, err
 	}
 	files := make([]File, len(queries))

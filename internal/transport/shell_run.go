@@ -22,7 +22,7 @@ const (
 
 // run also brings the shell's stamp up to date, if stamping is set.
 func (s *shell) run(ctx context.Context, command Command, stamping bool) (int, error) {
-	exports, err := exportsOf(command.Env)
+	environment, err := defineEnvironment(command.Env)
 	if err != nil {
 		return 0, err
 	}
@@ -30,8 +30,8 @@ func (s *shell) run(ctx context.Context, command Command, stamping bool) (int, e
 	if err != nil {
 		return 0, err
 	}
-	code := fmt.Sprintf("gp_environment() { %s; }\ngp_dir=%s gp_input=%s gp_stamping=%s\ngp_run %s",
-		exports, shellwords.Quote(s.abs(command.Dir)), shellwords.Quote(input), flag(stamping), shellwords.Join(command.Argv))
+	code := environment + fmt.Sprintf("gp_dir=%s gp_input=%s gp_stamping=%s\ngp_run %s",
+		shellwords.Quote(s.abs(command.Dir)), shellwords.Quote(input), flag(stamping), shellwords.Join(command.Argv))
 	r := running{command: command}
 	if err := s.ask(ctx, code, r.follow); err != nil {
 		return 0, err
@@ -39,10 +39,11 @@ func (s *shell) run(ctx context.Context, command Command, stamping bool) (int, e
 	return r.code, r.refusal
 }
 
-func exportsOf(env map[string]string) (string, error) {
+// defineEnvironment returns the definition of gp_environment, which exports env.
+func defineEnvironment(env map[string]string) (string, error) {
 	const letters, digits = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_", "0123456789"
 	if len(env) == 0 {
-		return ":", nil
+		return "gp_environment() { :; }\n", nil
 	}
 	words := []string{"export"}
 	for _, name := range sortedKeys(env) {
@@ -51,7 +52,7 @@ func exportsOf(env map[string]string) (string, error) {
 		}
 		words = append(words, name+"="+env[name])
 	}
-	return shellwords.Join(words), nil
+	return "gp_environment() { " + shellwords.Join(words) + "; }\n", nil
 }
 
 // prepareInput returns a short input as a format for printf. A long one goes into a file without a name, shown by "-".

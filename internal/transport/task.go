@@ -17,7 +17,8 @@ import (
 type backend interface {
 	account(ctx context.Context) (*Account, error)
 	run(ctx context.Context, command Command) (code int, err error)
-	inspect(ctx context.Context, queries []Query) ([]File, error)
+	// inspect gives env to probes.
+	inspect(ctx context.Context, env map[string]string, queries []Query) ([]File, error)
 	walk(ctx context.Context, walk Walk) ([]File, error)
 	read(ctx context.Context, path string, to io.Writer) error
 	// apply gives env to validation commands.
@@ -80,12 +81,17 @@ func (h *host) Inspect(ctx context.Context, queries ...Query) ([]File, error) {
 		if err := errors.Join(checkPaths("stat", query.Path), checkDigest(query.Checksum)); err != nil {
 			return nil, err
 		}
+		if query.Probe != "" {
+			if err := checkEnvironment(h.env); err != nil {
+				return nil, err
+			}
+		}
 	}
 	b, err := h.backend(ctx)
 	if err != nil || len(queries) == 0 {
 		return nil, err
 	}
-	return b.inspect(ctx, queries)
+	return b.inspect(ctx, h.env, queries)
 }
 
 func (h *host) Walk(ctx context.Context, walk Walk) ([]File, error) {
@@ -164,8 +170,12 @@ func checkCommand(command Command) error {
 	if strings.Contains(strings.Join(command.Argv, "")+command.Dir, "\x00") {
 		return &fs.PathError{Op: "exec", Path: command.Argv[0], Err: syscall.EINVAL}
 	}
-	for _, name := range sortedKeys(command.Env) {
-		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(command.Env[name], "\x00") {
+	return checkEnvironment(command.Env)
+}
+
+func checkEnvironment(env map[string]string) error {
+	for _, name := range sortedKeys(env) {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(env[name], "\x00") {
 			return fmt.Errorf("the environment variable %q has an invalid name or holds a zero byte", name)
 		}
 	}

@@ -94,7 +94,7 @@ func (w *Windows) Exists(ctx context.Context, path string) (bool, error) {
 	return exists, onPath("stat", path, err)
 }
 
-func (w *Windows) inspect(ctx context.Context, queries []Query) ([]File, error) {
+func (w *Windows) inspect(ctx context.Context, _ map[string]string, queries []Query) ([]File, error) {
 	found, err := w.Stat(ctx, queries...)
 	if err != nil {
 		return nil, err

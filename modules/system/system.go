@@ -37,7 +37,7 @@ func observe(ctx context.Context, task *modules.Task, paths []string, script str
 	if err != nil {
 		return nil, "", err
 	}
-	// A probe lacks the task's environment, yet has to find the same tools as the steps.
+	// The probe has to find the same tools as the steps.
 	search := cmp.Or(account.Env["PATH"], "/usr/bin:/bin") + ":/sbin:/usr/sbin:/usr/local/sbin"
 	prelude := "export LC_ALL=C LANGUAGE=C PATH=" + shellwords.Quote(search) + "; set -- "
 	queries := []transport.Query{{Path: "/", Probe: prelude + shellwords.Join(args) + "\n" + script}}

@@ -93,10 +93,10 @@ gp_read() {
 
 gp_content() { ! gp_is_readable "$2" || gp_read "content $1" "$2"; }
 
-# gp_probe INDEX PATH CODE
+# gp_probe INDEX PATH CODE. The request defines gp_environment.
 gp_probe() {
 	[ -e "$2" ] || [ -L "$2" ] || return 0
-	(gp_code=$3 && set -- "$2" && eval "$gp_code") </dev/null
+	(gp_code=$3 && set -- "$2" && gp_environment && eval "$gp_code") </dev/null
 	gp_say "probe $1"
 }
 
