@@ -12,8 +12,11 @@ builds:
     env: [CGO_ENABLED=0]
     goos: [linux, darwin]
     goarch: [amd64, arm64]
-    flags: [-trimpath]
-    ldflags: ["-s -w -X main.version={{ .Version }} -X main.commit={{ .FullCommit }}"]
+    # In a checkout without a remote, GoReleaser's commit is "none", and --version takes the one that Go records.
+    flags: [-trimpath, -buildvcs=true]
+    ldflags:
+      - -s -w -X main.version={{ .Version }}
+      - '{{ if ne .FullCommit "none" }}-X main.commit={{ .FullCommit }}{{ end }}'
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:
