@@ -29,10 +29,7 @@ func (t *Task) DecodeBackend(ctx context.Context, backend *Definition, module Mo
 	if err := Decode(backend.Name, module, all); err != nil {
 		return err
 	}
-	if validator, ok := module.(interface{ Validate() error }); ok {
-		return validator.Validate()
-	}
-	return nil
+	return validate(module)
 }
 
 // moduleName keeps a name that a host's facts gave from leading to any other of the controller's files.

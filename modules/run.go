@@ -43,13 +43,21 @@ func Observe(ctx context.Context, definition *Definition, args *value.Map, task 
 	}}
 	observed := &Observed{task: task, err: d.fill(reflect.ValueOf(module).Elem(), args)}
 	observed.secrets = d.secrets
-	if validator, ok := module.(interface{ Validate() error }); ok && observed.err == nil {
-		observed.err = validator.Validate()
+	if observed.err == nil {
+		observed.err = validate(module)
 	}
 	if observed.err == nil {
 		observed.plan, observed.err = module.Plan(ctx, task)
 	}
 	return observed
+}
+
+// validate runs a module's own checks of its options, if it has any.
+func validate(module Module) error {
+	if validator, ok := module.(interface{ Validate() error }); ok {
+		return validator.Validate()
+	}
+	return nil
 }
 
 // Idle reports whether the module succeeded in finding nothing to do.
