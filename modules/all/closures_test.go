@@ -29,7 +29,6 @@ var actsThroughAFunction = map[string]string{
 // testsCheckMode lists the files that ask whether the task is in check mode, and why they must. Any other module plans the
 // same steps in both modes.
 var testsCheckMode = map[string]string{
-	"files/file.go":        "as in Ansible, its diff and its description of a link differ in check mode",
 	"files/synchronize.go": "passes it on to rsync",
 	"k8s/batch.go":         "passes it on to the API server",
 	"k8s/prune.go":         "passes it on to the API server, whose dry runs give the result",

@@ -99,7 +99,7 @@ func (j *fileJob) look(ctx context.Context) error {
 		return err
 	}
 	j.own, j.target, j.source = found[0], found[0], found[len(found)-1]
-	if j.own.IsLink() && j.State != "absent" && (j.State != "link" || j.Src == "" || j.task.Check) {
+	if j.own.IsLink() && j.State != "absent" && (j.State != "link" || j.Src == "") {
 		err = j.followOwn(ctx)
 	}
 	if err == nil && j.State == "hard" && j.target.IsDir() && hostfile.Base(j.Src) != "" {
@@ -190,19 +190,12 @@ func (j *fileJob) adjust(ctx context.Context, file transport.File, delta *hostfi
 
 // finish returns the plan, whose result describes file and names it under key.
 func (j *fileJob) finish(file transport.File, key string, more ...any) modules.Plan {
-	if j.task.Check && !file.Exists {
-		// Ansible compares attributes only once there is a file, and shows no diff for one that it would touch.
-		if j.delta = (hostfile.Delta{}); j.State == "touch" {
-			return j.batch.Plan(key, file.Path)
-		}
-		j.delta.Set("state", "absent", j.State)
-	}
 	if diff := j.batch.ShowDelta(file.Path, &j.delta); j.task.Diff {
 		more = append(more, "diff", diff)
 	}
 	more = append([]any{key, file.Path}, more...)
 	plan := j.batch.PlanFor(file, more...)
-	if j.State == "link" && (j.task.Check && !j.target.Exists || !j.task.Check && !j.source.Exists) {
+	if j.State == "link" && !j.source.Exists {
 		// Ansible does not describe a link that leads nowhere.
 		plan = j.batch.Plan(more...)
 	}
@@ -213,8 +206,32 @@ func (j *fileJob) finish(file transport.File, key string, more ...any) modules.P
 	}
 	if len(plan.Steps) == 0 {
 		plan.Reason = fmt.Sprintf("%s: state %s, with the wanted attributes", file.Path, hostfile.State(file))
+	} else {
+		plan.Predict = func(ctx context.Context, result *modules.Result) error {
+			return j.predict(ctx, file, &plan.Steps[0], result)
+		}
 	}
 	return plan
+}
+
+// predict describes file as it was found. Ansible compares attributes only once there is a file, so the diff of a missing
+// one, which the first step holds, has only its state. One that would be touched has no diff.
+func (j *fileJob) predict(ctx context.Context, file transport.File, first *modules.Step, result *modules.Result) (err error) {
+	switch {
+	case !file.Exists && j.State == "touch":
+		first.Diffs = nil
+		result.Fields.Delete("diff")
+	case !file.Exists && j.task.Diff:
+		diff := event.Diff{Before: value.NewMap("state", "absent", "path", file.Path), After: value.NewMap("state", j.State, "path", file.Path)}
+		first.Diffs = []event.Diff{diff}
+		result.Set("diff", hostfile.DiffField(diff))
+	case j.State == "link" && j.own.IsLink():
+		err = j.followOwn(ctx)
+	}
+	if j.State != "link" || j.target.Exists {
+		hostfile.Describe(result, file)
+	}
+	return err
 }
 
 func (j *fileJob) planFile(ctx context.Context) (modules.Plan, error) {
