@@ -81,7 +81,7 @@ func (b *Bridge) startHelper() (*helper, error) {
 	}
 	ctx, kill := context.WithCancel(context.WithoutCancel(b.runCtx))
 	h := &helper{kill: kill, ended: make(chan struct{})}
-	command := exec.CommandContext(ctx, python[0], append(python[1:], "-c", helperScript)...)
+	command := exec.CommandContext(ctx, python[0], append(python[1:], "-c", prelude+helperScript)...)
 	command.Env = append(os.Environ(), "ANSIBLE_LIBRARY="+strings.Join(b.options.Config.ModulePath, ":"))
 	var complaints tail
 	command.Stderr, command.WaitDelay = &complaints, helperGrace

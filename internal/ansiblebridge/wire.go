@@ -1,6 +1,7 @@
 package ansiblebridge
 
 import (
+	_ "embed"
 	"encoding/base64"
 	"fmt"
 	"math"
@@ -11,6 +12,11 @@ import (
 
 	"goplay/internal/value"
 )
+
+// prelude is Python's side of wire. Each script for the controller starts with it.
+//
+//go:embed prelude.py
+var prelude string
 
 // wire is a plain value on its way to or from the helper. A type that JSON lacks is sent as an object with one key,
 // such as {"tuple": [1, 2]}. A dict is {"dict": [key, value, …]}, because its keys need not be text.
