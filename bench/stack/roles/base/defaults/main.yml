@@ -1,0 +1,3 @@
+base_timezone: Etc/UTC
+base_environment: {EDITOR: vi, PAGER: less}
+base_unwanted: [telnet, rsh-client]

@@ -1,0 +1,2 @@
+- name: Install the base packages
+  dnf: {name: "{{ base_packages }}"}

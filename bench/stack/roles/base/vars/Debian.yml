@@ -1,0 +1,2 @@
+__base_packages: [cron, logrotate, less, tzdata]
+base_cron_service: cron

@@ -1,0 +1,2 @@
+cache_megabytes: 16
+cache_socket: /run/memcached/socket

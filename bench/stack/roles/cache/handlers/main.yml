@@ -1,0 +1,2 @@
+- name: Restart memcached
+  service: {name: memcached, state: restarted}

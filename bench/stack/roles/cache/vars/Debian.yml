@@ -1,0 +1,2 @@
+cache_config: /etc/memcached.conf
+cache_user: memcache

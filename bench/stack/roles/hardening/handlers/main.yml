@@ -1,0 +1,2 @@
+- name: Reload sshd
+  service: {name: ssh, state: reloaded}

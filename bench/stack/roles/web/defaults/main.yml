@@ -1,0 +1,4 @@
+web_sites:
+  - {name: shop}
+  - {name: blog}
+  - {name: wiki, state: absent}

@@ -1,0 +1,2 @@
+- name: Reload nginx
+  service: {name: nginx, state: reloaded}

@@ -1,0 +1,2 @@
+__web_user: www-data
+web_package: nginx-light
