@@ -23,6 +23,7 @@ def machine() -> Iterator[tuple[Server, Path]]:
         config, password = (booted.stdout.readline().strip() for _ in range(2))
         if not password:
             sys.exit("the machine did not boot")
+        subprocess.run(["ssh", "-nF", config, "root@box", "apt-get -qq update"], check=True)
         folder, settings = Path(name), dict(re.findall(r"(\w+) (.+)", Path(config).read_text()))
         shutil.copy(settings["IdentityFile"], folder / "user")
         (folder / "known").write_text("bench " + Path(settings["UserKnownHostsFile"]).read_text().partition(" ")[2])
