@@ -56,8 +56,7 @@ func (m moduleRun) attempt(ctx context.Context, action string) error {
 	for attempt := 1; ; attempt++ {
 		outcome := m.once(ctx, task, timeout)
 		if errors.Is(outcome.Err, errTimedOut) {
-			failWith(&m.result, m.errorf(diag.General, "Task failed: Timed out after %d second(s).", int(timeout.Seconds())))
-			m.result.Fields.Set("timedout", value.NewMap("period", int(timeout.Seconds())))
+			m.adoptTimeout(&outcome, timeout)
 			return nil
 		}
 		m.adopt(&outcome, task.Diff)
@@ -104,6 +103,12 @@ func (m moduleRun) once(ctx context.Context, task modules.Task, timeout time.Dur
 	if m.runner.options.Live && task.Async == 0 {
 		task.Watch = m.watch()
 	}
+	if m.member.ledger != nil && task.Async == 0 {
+		ctx = change.WithBeforeActing(ctx, func() error { return m.recordDebts(ctx) })
+	} else if err := m.recordDebts(ctx); err != nil {
+		leave()
+		return modules.Outcome{Err: err}
+	}
 	if task.Async > 0 && (!m.module.Detaches || task.Check) {
 		// A job that nobody waits for could not end the host, so it is checked before it starts.
 		if held, isHeld := change.ReviewerOf(ctx).(*gate); isHeld {
@@ -121,7 +126,7 @@ func (m moduleRun) once(ctx context.Context, task modules.Task, timeout time.Dur
 	}
 	outcome := m.observe(ctx, &task).Apply(ctx)
 	if outcome.Err != nil && errors.Is(context.Cause(ctx), errTimedOut) {
-		outcome.Err = errTimedOut
+		outcome.Err = diag.WithOutput(errTimedOut, diag.OutputOf(outcome.Err))
 	}
 	return outcome
 }

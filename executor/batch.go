@@ -59,6 +59,15 @@ type member struct {
 	// duePremises has the premise of each handler that is due, where there is one.
 	duePremises map[*parser.Task]premise
 
+	// ledger is nil unless the run has a resume file.
+	ledger *ledger
+
+	// These tell the summary how far the member came. last is the latest task that it ended, and stoppedFor says
+	// why another host's failure has stopped it.
+	last                                *event.Task
+	stoppedFor                          string
+	failedItself, interrupted, finished bool
+
 	// playApproved is set, in a run that is held to a plan, if the plan approved this play as a whole for the host.
 	playApproved bool
 	// In a plan, these name the latest task that may fail, and the meta tasks that may have ended the host's play or role.
@@ -111,23 +120,24 @@ func (b *batch) run(ctx context.Context) error {
 // runSections runs the whole play on members, which all finish each task before the next one starts.
 func (b *batch) runSections(ctx context.Context, members []*member) (err error) {
 	defer diag.Recover(&err)
+	b.openLedgers(ctx, members)
 	if err := b.walk(ctx, []parser.Node{b.Setup}, where(members, b.needsFacts), frame{}); err != nil {
 		return err
 	}
 	for _, m := range members {
 		m.seeking = b.seeking
 	}
-	for _, section := range b.Sections {
+	for i, section := range b.Sections {
+		enterSection(members, i)
 		if err := b.runSection(ctx, section, where(members, (*member).active)); err != nil {
 			return err
 		}
 	}
 	for _, m := range members {
 		m.failed = m.failed || m.failing && !m.cleared
-		m.cleared = false
+		m.cleared, m.finished = false, true
 	}
-	b.warnOfLostHandlers(ctx, members)
-	return nil
+	return b.closeLedgers(members)
 }
 
 // runSection runs tasks and then their handlers. With force_handlers, the handlers run like an always section.
@@ -135,7 +145,12 @@ func (b *batch) runSection(ctx context.Context, section []parser.Node, members [
 	if err := b.walk(ctx, section, members, frame{}); err != nil {
 		return err
 	}
-	flush := func() error { return b.flush(ctx, members, frame{}) }
+	flush := func() error {
+		if err := b.callInDebts(ctx, members, true); err != nil {
+			return err
+		}
+		return b.flush(ctx, members, frame{})
+	}
 	if b.forceHandlers {
 		return despiteFailure(members, flush)
 	}
@@ -168,6 +183,9 @@ func (b *batch) checkFailureRate() {
 		return
 	}
 	for _, m := range b.members {
+		if !m.failed && !m.unreachable && !m.stopped {
+			m.stoppedFor = tooManyFailed
+		}
 		m.failed, m.stopped = m.failed || !m.unreachable, true
 	}
 	b.aborted = true
@@ -218,6 +236,7 @@ func (b *batch) halt(m *member, f frame) {
 func (b *batch) fail(m *member, task, result *value.Map, marks value.Marks, f frame) {
 	b.markFailing(m, f)
 	if !f.rescuable {
+		m.failedItself = true
 		m.counts.Failed++
 		return
 	}

@@ -80,6 +80,9 @@ func (c *call) run(ctx context.Context) event.Result {
 		if !result.Fields.Has("msg") && result.Err != nil {
 			result.Fields.Set("msg", result.Err.Msg)
 		}
+		if result.Output.Text == "" {
+			result.Output = outputIn(result.Fields)
+		}
 	}
 	return *result
 }
@@ -111,6 +114,7 @@ func (c *call) perform(ctx context.Context, earlier error) error {
 	if c.notify = append(c.notify, k.texts(c.task.Notify)...); k.err != nil {
 		return k.err
 	}
+	c.notifiesSecretly = c.notifiesSecretly || c.view.readSecret()
 	// What the module computes inherits the marks of its arguments, and not those of the conditions.
 	c.result.Marks = c.view.Marks()
 	c.view = c.view.scope.view(ctx)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"goplay/internal/diag"
@@ -19,6 +20,8 @@ type handlers struct {
 	indexed   int
 	named     map[string]*parser.Task
 	listening map[string][]listener
+	// keys has the name by which the resume file knows each handler that has been indexed.
+	keys map[*parser.Task]string
 	// provisional is set if a name could not be rendered. The variables of a later role may make that possible.
 	provisional bool
 }
@@ -43,7 +46,7 @@ func (h *handlers) notifications() []string {
 func (b *batch) answering(ctx context.Context, name string) (found []*parser.Task, err error) {
 	h := &b.handlers
 	if h.indexed == 0 {
-		h.named, h.listening = map[string]*parser.Task{}, map[string][]listener{}
+		h.named, h.listening, h.keys = map[string]*parser.Task{}, map[string][]listener{}, map[*parser.Task]string{}
 	}
 	for ; h.indexed < len(h.files); h.indexed++ {
 		if err := b.indexHandlers(ctx, h.files[h.indexed]); err != nil {
@@ -61,13 +64,49 @@ func (b *batch) answering(ctx context.Context, name string) (found []*parser.Tas
 	return found, nil
 }
 
+// handlersOf returns the handlers with a key of the resume file, leaving out those that a later one of the same name hides.
+// If there are none, the key is taken as a notification, as a task recorded it whose handler was missing.
+func (b *batch) handlersOf(ctx context.Context, key string) ([]*parser.Task, error) {
+	notified, err := b.answering(ctx, key)
+	var found []*parser.Task
+	consider := func(handler *parser.Task) {
+		if b.handlers.keys[handler] == key && !slices.Contains(found, handler) {
+			found = append(found, handler)
+		}
+	}
+	for _, handler := range b.handlers.named {
+		consider(handler)
+	}
+	for _, listeners := range b.handlers.listening {
+		for _, l := range listeners {
+			consider(l.handler)
+		}
+	}
+	if len(found) == 0 {
+		return notified, err
+	}
+	slices.SortFunc(found, func(a, b *parser.Task) int { return a.Pos.Line - b.Pos.Line })
+	return found, err
+}
+
 // indexHandlers indexes a file's handlers. If several share a name, the last file wins, and within it the first handler.
 func (b *batch) indexHandlers(ctx context.Context, file []*parser.Task) error {
 	h := &b.handlers
-	for _, handler := range slices.Backward(file) {
-		name, topics, err := b.handlerNames(ctx, handler)
+	for i, handler := range slices.Backward(file) {
+		name, topics, isSecret, err := b.handlerNames(ctx, handler)
 		if err != nil {
 			return err
+		}
+		// A key holds no line number, so that it outlasts the edit that mends a failure.
+		switch {
+		case handler.Vaulted:
+			h.keys[handler] = publicTitle(handler) + " #" + strconv.Itoa(i+1)
+		case name == "" && len(topics) > 0:
+			h.keys[handler] = publicTitle(handler) + " for " + topics[0]
+		case isSecret:
+			h.keys[handler] = publicTitle(handler)
+		default:
+			h.keys[handler] = title(handler, name)
 		}
 		for _, key := range namesOf(handler, name) {
 			h.named[key] = handler
@@ -92,10 +131,10 @@ func namesOf(handler *parser.Task, name string) []string {
 }
 
 // handlerNames renders a handler's name, which cannot depend on a host. Its topics are taken as written.
-func (b *batch) handlerNames(ctx context.Context, handler *parser.Task) (name string, topics []string, err error) {
+func (b *batch) handlerNames(ctx context.Context, handler *parser.Task) (name string, topics []string, isSecret bool, err error) {
 	scope, err := b.newPlace(b.state(), &handler.Context).scope(ctx, nil)
 	if err != nil {
-		return "", nil, err
+		return "", nil, false, err
 	}
 	k := keywords{view: scope.view(ctx)}
 	if name = k.text(handler.Name, ""); k.err != nil {
@@ -116,5 +155,5 @@ func (b *batch) handlerNames(ctx context.Context, handler *parser.Task) (name st
 			topics = append(topics, namesOf(handler, text)...)
 		}
 	}
-	return name, topics, nil
+	return name, topics, k.view.repeatsSecret(name), nil
 }

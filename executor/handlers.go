@@ -84,22 +84,26 @@ func (b *batch) collect(ctx context.Context, members []*member) error {
 				found = slices.Concat(b.handlers.files...)
 			}
 			for _, handler := range found {
-				if m.due == nil {
-					m.due, m.duePremises = map[*parser.Task][]string{}, map[*parser.Task]premise{}
-				}
-				if m.due[handler] == nil {
-					b.runner.emit(event.Notified{Handler: publicTitle(handler), Host: m.name})
-					m.duePremises[handler] = n.premise
-				}
-				m.duePremises[handler] = m.duePremises[handler].either(n.premise)
-				if !slices.Contains(m.due[handler], n.by) {
-					m.due[handler] = append(m.due[handler], n.by)
-				}
+				b.makeDue(m, handler, n)
 			}
 		}
 		m.notifications = nil
 	}
 	return nil
+}
+
+func (b *batch) makeDue(m *member, handler *parser.Task, n notification) {
+	if m.due == nil {
+		m.due, m.duePremises = map[*parser.Task][]string{}, map[*parser.Task]premise{}
+	}
+	if m.due[handler] == nil {
+		b.runner.emit(event.Notified{Handler: publicTitle(handler), Host: m.name})
+		m.duePremises[handler] = n.premise
+	}
+	m.duePremises[handler] = m.duePremises[handler].either(n.premise)
+	if !slices.Contains(m.due[handler], n.by) {
+		m.due[handler] = append(m.due[handler], n.by)
+	}
 }
 
 // flush runs the handlers that are due, in the order in which they are defined.
@@ -125,14 +129,20 @@ func (b *batch) flush(ctx context.Context, members []*member, f frame) error {
 		if err := b.walk(ctx, []parser.Node{handler}, notified, f.given(premises)); err != nil {
 			return err
 		}
+		if err := b.payDebts(handler, notified); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
 // warnOfLostHandlers warns about the handlers that a failure kept from running. A rerun finds nothing to change, so it
-// does not notify them again.
-func (b *batch) warnOfLostHandlers(ctx context.Context, members []*member) {
-	lost := where(members, func(m *member) bool { return m.failed || m.unreachable })
+// does not notify them again. With a resume file, they are not lost.
+func (b *batch) warnOfLostHandlers(ctx context.Context, err error) {
+	lost := where(b.members, func(m *member) bool { return m.failed || m.unreachable || err != nil && !m.finished })
+	if len(lost) == 0 || b.runner.options.Check || b.runner.resuming != nil {
+		return
+	}
 	for _, handler := range slices.Concat(b.handlers.files...) {
 		var names []string
 		for _, m := range lost {
@@ -143,12 +153,12 @@ func (b *batch) warnOfLostHandlers(ctx context.Context, members []*member) {
 				names = append(names, m.name)
 			}
 		}
-		if len(names) > 0 && !b.runner.options.Check {
+		if len(names) > 0 {
 			b.runner.warn(diag.Warning{
 				Name: "handlers_not_run", Pos: handler.Pos,
 				Msg: fmt.Sprintf("the handler %q was notified, but a failure kept it from running on %s. A rerun that finds nothing to change will not run it either.",
 					publicTitle(handler), listed(names)),
-				Hint: "do the handler's work by hand now; next time, pass --force-handlers to run handlers on failed hosts too",
+				Hint: "do the handler's work by hand now; next time, pass --resume FILE, and a rerun will run the handlers that are owed",
 			})
 		}
 	}

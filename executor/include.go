@@ -109,7 +109,7 @@ func (s *step) include(ctx context.Context, jobs []*job, fatal bool) error {
 		lost = cmp.Or(lost, in.failure)
 	}
 	if lost != nil && fatal {
-		s.failEveryone(lost)
+		s.failEveryone(lost, jobs[0].assignment.once)
 	}
 	s.batch.checkFailureRate()
 	f := s.frame

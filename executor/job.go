@@ -34,6 +34,13 @@ type job struct {
 	notify    []string
 	includes  []includeRequest
 	postponed []postponed
+	// begun and ended say how far the job came, in case the run is interrupted.
+	begun, ended bool
+	// recorded has the keys of the handlers that the job added to the resume file, for the first recordedNames of notify.
+	recorded      []string
+	recordedNames int
+	// notifiesSecretly is set if a name in notify may hold a secret.
+	notifiesSecretly bool
 	// In a plan, unknownItems is the task that decides which items the loop has, and mayFail is set if the job may fail.
 	unknownItems, mayFail *diag.Decider
 	// itemMarks are those of the loop's items, and mayNotifyAny says that a plan does not know which handlers are notified.
@@ -44,6 +51,7 @@ type job struct {
 func (j *job) run(ctx context.Context) {
 	j.emit(event.HostStart{Task: j.event, Host: j.member.name})
 	start := time.Now()
+	j.begun = true
 	if bug := j.work(ctx); bug != nil {
 		j.result = event.Result{Task: j.event, Host: j.member.name}
 		failWith(&j.result, diag.At(j.task.Pos, bug))
@@ -51,7 +59,7 @@ func (j *job) run(ctx context.Context) {
 	if ctx.Err() != nil || j.fatal != nil || j.notifiesNobody(ctx) {
 		return
 	}
-	j.result.Start = start
+	j.result.Start, j.result.InRescue, j.ended = start, j.frame.rescuing, true
 	j.result.Notes = append(j.whyHere(), j.result.Notes...)
 	j.result.Rescued = j.result.Status == event.Failed && j.frame.rescuable && !isUnplanned(&j.result)
 	j.report(j.result)
@@ -99,7 +107,11 @@ func (j *job) settle(ctx context.Context) error {
 		return j.fatal
 	}
 	j.store()
+	if err := j.settleDebts(ctx); err != nil {
+		return err
+	}
 	m, result := j.member, &j.result
+	m.last = j.event
 	m.worked = m.worked || j.reachedModule && j.task != j.batch.Setup && j.task.Builtin == ""
 	if role := j.task.Role(); role != nil && result.Status != event.Skipped && result.Status != event.Unreachable {
 		addKey(&m.rolesRan, role.Key)

@@ -66,6 +66,13 @@ func (s *step) meta(ctx context.Context) error {
 			}
 		}
 	}
+	if action != "flush_handlers" {
+		return nil
+	}
+	defer passFlush(members)
+	if err := s.batch.callInDebts(ctx, flushing, false); err != nil {
+		return err
+	}
 	return s.batch.flush(ctx, flushing, s.frame)
 }
 

@@ -17,6 +17,7 @@ import (
 	"goplay/internal/project/inventory"
 	"goplay/internal/project/loader"
 	"goplay/internal/project/planfile"
+	"goplay/internal/project/resume"
 	"goplay/internal/value"
 	"goplay/jinja"
 	"goplay/modules"
@@ -58,6 +59,9 @@ type Options struct {
 	Saved *planfile.Plan
 	// Approved, when set, holds the run to a plan.
 	Approved *planfile.Plan
+
+	// Resume, when set, records the handlers that hosts are owed, and has those of earlier runs.
+	Resume *resume.File
 
 	// Preflight says that nothing will run. The parser then accepts unsupported features, so Runner.Preflight can list them.
 	Preflight bool
@@ -105,6 +109,10 @@ type Runner struct {
 	inPreflight bool
 	// plan is nil unless the run is a plan.
 	plan *planning
+	// resuming is nil unless the run has a resume file.
+	resuming *resuming
+	// endedFor says why the latest play that ended the playbook did so.
+	endedFor string
 
 	emitting sync.Mutex
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"goplay/internal/diag"
 	"goplay/internal/output/credential"
@@ -35,6 +36,7 @@ func (m moduleRun) adopt(outcome *modules.Outcome, diff bool) {
 	if m.loopVars != nil && m.task.Register != "" && m.route.used.Load() && diag.KindOf(outcome.Err) != diag.Unreachable {
 		result.Fields.Set("invocation", value.NewMap("module_args", m.module.Invocation(m.args)))
 	}
+	result.Output = diag.OutputOf(outcome.Err)
 	hideSecrets(result, outcome.Secrets)
 	if credential.Named(m.task.Register) {
 		m.view.Credentials().Note(m.task.Register, result.Fields.Clone())
@@ -49,6 +51,18 @@ func (m moduleRun) adopt(outcome *modules.Outcome, diff bool) {
 		m.addFacts(outcome.Facts)
 	}
 	updateStatus(result)
+}
+
+// adoptTimeout fails the call as Ansible does. What the command had printed is kept for goplay's own report.
+func (m moduleRun) adoptTimeout(outcome *modules.Outcome, timeout time.Duration) {
+	result := &m.result
+	failWith(result, m.errorf(diag.General, "Task failed: Timed out after %d second(s).", int(timeout.Seconds())))
+	result.Fields.Set("timedout", value.NewMap("period", int(timeout.Seconds())))
+	if outcome.Secret || m.lateSecret() {
+		result.Marks |= value.Secret
+	}
+	result.Output = diag.OutputOf(outcome.Err)
+	result.Output.Text = masked(result.Output.Text, outcome.Secrets)
 }
 
 func resultFields(outcome *modules.Outcome) *value.Map {
@@ -78,6 +92,16 @@ func resultFields(outcome *modules.Outcome) *value.Map {
 		fields.Set("msg", diag.At(diag.Pos{}, outcome.Err).Msg)
 	}
 	return fields
+}
+
+// outputIn returns the output that is most likely to say why a task failed.
+func outputIn(fields *value.Map) diag.Output {
+	for _, field := range []string{"stderr", "module_stderr", "stdout", "module_stdout"} {
+		if text, _ := fields.Value(field).(string); strings.TrimSpace(text) != "" {
+			return diag.Output{Source: strings.TrimPrefix(field, "module_"), Text: text}
+		}
+	}
+	return diag.Output{}
 }
 
 func diffField(diffs []event.Diff) any {
@@ -145,6 +169,7 @@ func hideSecrets(result *event.Result, secrets []string) {
 		result.Diffs[i].Before, result.Diffs[i].After = withoutSecrets(d.Before, secrets), withoutSecrets(d.After, secrets)
 		result.Diffs[i].Prepared = masked(d.Prepared, secrets)
 	}
+	result.Output.Text = masked(result.Output.Text, secrets)
 	if result.Err != nil {
 		result.Err.Msg = masked(result.Err.Msg, secrets)
 	}

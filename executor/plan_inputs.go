@@ -18,7 +18,7 @@ import (
 
 // presentational are the settings that cannot change what a run does to a host. Those that name a file with a key or a
 // password are among them, since CI jobs give such files a new name each time.
-var presentational = strings.Fields(`File Warnings Display Verbosity Diff Forks Inventory RetryFiles RetryFilesPath UnparsedWarning
+var presentational = strings.Fields(`File Warnings Display Verbosity Diff Forks Inventory RetryFiles RetryFilesPath ResumeFile UnparsedWarning
 	LocalhostWarning AskPass PasswordFile PrivateKeyFile PrivateKey PrivateKeyPassphrase BecomeAskPass BecomePasswordFile
 	BecomePassword AskVaultPass VaultPasswordFile VaultIdentities`)
 

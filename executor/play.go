@@ -200,14 +200,16 @@ func (p *play) run(ctx context.Context, start *startAt) (goOn bool, err error) {
 			continue
 		}
 		b := p.newBatch(hosts, first)
-		if err := b.run(ctx); err != nil {
-			return false, err
-		}
+		err := b.run(ctx)
+		b.warnOfLostHandlers(context.WithoutCancel(ctx), err)
+		b.reportStopped(ctx, err)
 		for _, h := range hosts {
 			h.ended = false
 		}
-		if p.runner.aborted = b.aborted; b.aborted || b.allNewlyLost() {
-			return false, nil
+		p.runner.aborted = b.aborted
+		if why := b.whyItEnds(ctx, err); why != "" {
+			p.reportNotBegun(slices.Concat(batches[i+1:]...), why)
+			return false, err
 		} else if b.playEnded {
 			break
 		}

@@ -25,7 +25,11 @@ func (j *job) runPostponed(ctx context.Context, l *loop, results []event.Result)
 		if ctx.Err() != nil || i < 0 {
 			return
 		}
-		if err := p.work(ctx); err != nil {
+		err := j.recordDebts(ctx)
+		if err == nil {
+			err = p.work(ctx)
+		}
+		if err != nil {
 			result := &results[i]
 			p.call.failAfterwards(result, diag.At(j.task.Pos, err))
 			result.Fields.Update(l.fields(i))

@@ -37,16 +37,28 @@ func (r *Runner) Run(ctx context.Context, playbooks []*parser.Playbook) (Outcome
 			defer func() { saved.SetInputs(inputs, r.plan.notedFiles()) }()
 		}
 	}
+	closeDebts := r.openDebts(playbooks)
+	outcome, err := r.runPlaybooks(ctx, playbooks)
+	return outcome, cmp.Or(err, closeDebts())
+}
+
+func (r *Runner) runPlaybooks(ctx context.Context, playbooks []*parser.Playbook) (outcome Outcome, err error) {
 	start := &startAt{name: r.options.StartAtTask}
-	var outcome Outcome
+	leaveOut := func(later []*parser.Playbook, why string) {
+		for _, playbook := range later {
+			r.reportNotReached(context.WithoutCancel(ctx), playbook.Plays, why)
+		}
+	}
 	for i, playbook := range playbooks {
 		complete, err := r.runPlaybook(ctx, playbook, start)
 		if err != nil {
+			leaveOut(playbooks[i+1:], whyCutShort(ctx))
 			return outcome, err
 		} else if complete && i == len(playbooks)-1 && !r.options.Adhoc {
 			r.warnOfIdleHosts()
 		}
 		if outcome = r.recap(playbook); outcome.Failed || outcome.Unreachable {
+			leaveOut(playbooks[i+1:], "a host failed in an earlier playbook")
 			break
 		}
 	}
@@ -65,6 +77,7 @@ func (r *Runner) runPlaybook(ctx context.Context, playbook *parser.Playbook, sta
 		if err != nil {
 			return false, err
 		}
+		r.resuming.enterPlay(playbook, i)
 		p, err := r.preparePlay(ctx, prompted)
 		goOn, mayAddHosts := false, r.mayAddHosts()
 		if err == nil {
@@ -76,6 +89,7 @@ func (r *Runner) runPlaybook(ctx context.Context, playbook *parser.Playbook, sta
 		if by := diag.DeciderOf(err); by != nil {
 			r.listPlay(written, by)
 		} else if err != nil || !goOn {
+			r.reportNotReached(context.WithoutCancel(ctx), playbook.Plays[i+1:], cmp.Or(r.endedFor, whyCutShort(ctx)))
 			return i == len(playbook.Plays)-1, err
 		}
 	}

@@ -95,7 +95,7 @@ func (s *step) run(ctx context.Context) error {
 	s.runner.emit(event.TaskEnd{Task: s.event})
 	s.warnThatNobodyRan(jobs[0], passedOver)
 	if fatal = fatal || assignment.once; lost != nil && fatal {
-		s.failEveryone(lost)
+		s.failEveryone(lost, assignment.once)
 	}
 	s.batch.checkFailureRate()
 	return s.include(ctx, jobs, fatal)
@@ -142,6 +142,9 @@ func (s *step) runJobs(ctx context.Context, jobs []*job, throttle int) error {
 	work()
 	workers.Wait()
 	events.close()
+	if ctx.Err() != nil {
+		s.interrupted(jobs)
+	}
 	return context.Cause(ctx)
 }
 
@@ -160,7 +163,7 @@ func (s *step) gates(throttle int) []chan struct{} {
 }
 
 // failEveryone spreads a failure to the whole batch, for any_errors_fatal and for a task that ran once for all.
-func (s *step) failEveryone(cause *event.Result) {
+func (s *step) failEveryone(cause *event.Result, ranForAll bool) {
 	// ignore_errors does not save a host that is unreachable or whose include is missing, but it does save the others.
 	if k := (keywords{view: s.first}); k.flag(s.task.IgnoreErrors, false) && !isUnplanned(cause) {
 		return
@@ -173,6 +176,9 @@ func (s *step) failEveryone(cause *event.Result) {
 	for _, m := range b.members {
 		if m.lostBefore || m.unreachable || m.failing {
 			continue
+		}
+		if m.stoppedFor = "a task with any_errors_fatal failed on " + cause.Host; ranForAll {
+			m.stoppedFor = "a task that runs once for all hosts failed on " + cause.Host
 		}
 		m.halted = isUnplanned(cause)
 		b.markFailing(m, frame{beforeAlways: s.frame.beforeAlways})

@@ -13,6 +13,8 @@ type frame struct {
 	rescuable bool
 	// beforeAlways is set where a failure leads to an always section.
 	beforeAlways bool
+	// rescuing is set inside a rescue section.
+	rescuing bool
 	// notifiedBy names, for a handler, the tasks that notified it on each host.
 	notifiedBy map[*member][]string
 	premises   map[*member]premise
@@ -65,12 +67,14 @@ func (b *batch) block(ctx context.Context, block *parser.Block, members []*membe
 	if rescues {
 		rescued := where(members, func(m *member) bool { return m.failing && !m.stopped && !m.halted })
 		for _, m := range rescued {
-			m.failing = false
+			m.failing, m.stoppedFor = false, ""
 			if m.failed {
 				m.failed, b.current = false, nil
 			}
 		}
-		if err := b.walk(ctx, block.Rescue, rescued, f); err != nil {
+		inRescue := f
+		inRescue.rescuing = true
+		if err := b.walk(ctx, block.Rescue, rescued, inRescue); err != nil {
 			return err
 		}
 	}

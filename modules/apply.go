@@ -136,6 +136,11 @@ func (a *applier) apply(ctx context.Context, steps []Step) error {
 	}
 	effect := steps[0].Effect
 	predicted := a.task.Check && effect != Harmless && effect != SelfChecking
+	if !a.task.Check && effect != Harmless && !steps[0].Undoes {
+		if err := change.BeforeActing(ctx); err != nil {
+			return err
+		}
+	}
 	if !predicted {
 		if err := a.keepingFields(func() error { return a.act(ctx, steps) }); err != nil {
 			return err

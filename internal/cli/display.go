@@ -103,6 +103,7 @@ func textOptions(c *config.Config, o *options, display config.Display) report.Op
 	options := report.Options{
 		Stdout: os.Stdout, Stderr: os.Stderr, Display: display, Verbosity: c.Verbosity, Check: o.check, Columns: columns,
 		Color: display.ForceColor || !display.NoColor && screen, Explain: o.explain,
+		Summary:       len(o.playbooks) > 0 && o.command != planCommand,
 		AnsibleErrors: o.syntaxCheck && o.asAnsible,
 		// AWX's runner uses a terminal too, but no person watches it, so it gets no status line.
 		Status: screen && display.StatusLine && c.Display.Callback != awx.Callback,

@@ -143,6 +143,7 @@ func ownFlags(f *pflag.FlagSet, o *options, c *config.Config) {
 	f.BoolVar(&o.timings, "timings", false, "list the slowest tasks at the end")
 	f.StringVar(&o.events, "events", "", "write each event to `FILE`, as a line of JSON")
 	f.StringVar(&o.junit, "junit", "", "write the results to `FILE`, as JUnit XML")
+	f.StringVar(&c.ResumeFile, "resume", c.ResumeFile, "keep the owed handlers in `FILE`, and run those that it has")
 	f.BoolVar(&o.failOnChange, "fail-on-change", false, "exit with 6 if anything changed, or would change")
 	f.StringVar(&c.RunOnce, "run-once", c.RunOnce, "the `HOST` for run_once and pause: first_eligible or first_host")
 	f.BoolVar(&o.nativeOnly, "native-only", false, "run no Python: refuse the modules and plugins that goplay lacks")

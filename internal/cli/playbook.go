@@ -7,6 +7,7 @@ import (
 	"goplay/executor"
 	"goplay/internal/diag"
 	"goplay/internal/output/report"
+	"goplay/internal/project/resume"
 	"goplay/parser"
 )
 
@@ -39,6 +40,11 @@ func runPlaybooks(ctx context.Context, s *session, _ []string) error {
 	}
 	if err := s.options.openPlan(&options); err != nil {
 		return err
+	}
+	if name := s.config.ResumeFile; name != "" && !s.options.onlyLooks() {
+		if options.Resume, err = resume.Open(name, options.Check); err != nil {
+			return err
+		}
 	}
 	runner := executor.New(options)
 	defer runner.Close()

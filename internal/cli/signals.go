@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 )
 
 // interruption is the cause of a context that a signal has cancelled.
@@ -17,6 +18,9 @@ func (i interruption) Error() string {
 	}
 	return "stopped by a signal: " + i.signal.String()
 }
+
+// echoTime is how long a further signal counts as the same one. timeout and sudo send theirs twice.
+const echoTime = 250 * time.Millisecond
 
 // withSignals returns a context that the first signal cancels, so that running commands are ended and files are
 // left whole. A second signal ends goplay at once.
@@ -33,8 +37,9 @@ func withSignals(parent context.Context) context.Context {
 	ctx, cancel := context.WithCancelCause(parent)
 	go func() {
 		received := <-signals
-		signal.Stop(signals)
 		cancel(interruption{received.(syscall.Signal)})
+		time.Sleep(echoTime)
+		signal.Stop(signals)
 	}()
 	return ctx
 }

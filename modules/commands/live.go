@@ -3,8 +3,10 @@ package commands
 import (
 	"bytes"
 	"context"
+	"strings"
 	"unicode/utf8"
 
+	"goplay/internal/diag"
 	"goplay/internal/host/transport"
 	"goplay/modules"
 )
@@ -15,14 +17,23 @@ const longestLine = 4096
 // runWatched is Host.Run, but also hands each line to whoever watches the task.
 func runWatched(ctx context.Context, task *modules.Task, command transport.Command) (transport.Output, error) {
 	if task.Watch == nil {
-		return task.Host.Run(ctx, command)
+		return withOutputSoFar(task.Host.Run(ctx, command))
 	}
 	stdout := &lineWriter{show: func(line string) { task.Watch(line, false) }}
 	stderr := &lineWriter{show: func(line string) { task.Watch(line, true) }}
 	command.Stdout, command.Stderr = stdout, stderr
 	output, err := task.Host.Run(ctx, command)
 	output.Stdout, output.Stderr = stdout.finish(), stderr.finish()
-	return output, err
+	return withOutputSoFar(output, err)
+}
+
+// withOutputSoFar attaches to the error of a command that was stopped what the command had printed.
+func withOutputSoFar(output transport.Output, err error) (transport.Output, error) {
+	if err == nil || len(output.Stdout)+len(output.Stderr) == 0 {
+		return output, err
+	}
+	text := strings.TrimRight(string(output.Stdout), "\r\n") + "\n" + string(output.Stderr)
+	return output, diag.WithOutput(err, diag.Output{Source: "output so far", Text: text})
 }
 
 // lineWriter keeps all that it is given. A carriage return ends a line too, since progress meters write no other.

@@ -68,7 +68,7 @@ func asCopyOnFailure(plan modules.Plan, file transport.File, kept ...any) module
 		if invalid, ok := errors.AsType[*transport.ValidationError](err); ok {
 			out := invalid.Output
 			result.Set("exit_status", out.Code, "stdout", string(out.Stdout), "stderr", string(out.Stderr))
-			err = hostfile.Failf("failed to validate")
+			err = &diag.Error{Msg: "failed to validate", Cause: invalid}
 		}
 		if !errors.Is(err, syscall.ENOTDIR) {
 			result.Set(kept...)

@@ -3,10 +3,12 @@ package services
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"strings"
 
+	"goplay/internal/diag"
 	"goplay/internal/host/change"
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/picture"
@@ -44,6 +46,8 @@ type systemd struct {
 	omitsStatus bool
 	// env tells systemctl where the user's own manager listens, which sudo leaves out of the environment.
 	env map[string]string
+	// host is asked for the journal of a unit that fails.
+	host transport.Host
 }
 
 var errOnlyAScript = errors.New("systemd has not loaded this init script")
@@ -60,6 +64,7 @@ func (m *systemd) Plan(ctx context.Context, task *modules.Task) (plan modules.Pl
 	if err != nil {
 		return plan, err
 	}
+	m.host = task.Host
 	m.env = map[string]string{"XDG_RUNTIME_DIR": cmp.Or(account.Env["XDG_RUNTIME_DIR"], fmt.Sprint("/run/user/", account.UID))}
 	refresh := func(wanted bool, verb string) {
 		if wanted {
@@ -188,7 +193,7 @@ func (m *systemd) unlessSkipped(host transport.Host, u unit, start modules.Step)
 	start.Effect = modules.MayChange
 	start.Report = func(ctx context.Context, done change.Done, result *modules.Result) error {
 		if done.Err != nil {
-			return m.failed("start", done)
+			return m.failed(ctx, "start", done)
 		}
 		out, err := m.ask(ctx, host, "systemctl", "--"+m.Scope, "show", "-p", "ActiveState,ConditionResult,ConditionTimestampMonotonic", "--", u.name)
 		now := unit{properties: parseProperties(out.Stdout)}
@@ -213,12 +218,12 @@ func (m *systemd) systemctl(step modules.Step, verb string, args ...string) modu
 		argv = append(argv, "--force")
 	}
 	step.Actions = []change.Action{change.Command{Argv: append(argv, args...), Env: m.env}}
-	step.Report = func(_ context.Context, done change.Done, _ *modules.Result) error { return m.failed(verb, done) }
+	step.Report = func(ctx context.Context, done change.Done, _ *modules.Result) error { return m.failed(ctx, verb, done) }
 	return step
 }
 
 // failed returns the failure of systemctl in Ansible's words, or nil.
-func (m *systemd) failed(verb string, done change.Done) error {
+func (m *systemd) failed(ctx context.Context, verb string, done change.Done) error {
 	switch out := done.Last(); {
 	case out.Code == 0:
 		return done.Err
@@ -227,9 +232,18 @@ func (m *systemd) failed(verb string, done change.Done) error {
 	case strings.HasSuffix(verb, "mask"):
 		return hostfile.Failf("Failed to %s the service (%s): %s", verb, m.Name, strings.TrimSpace(out.Stderr))
 	default:
-		return hostfile.Failf("Unable to %s service %s: %s", verb, m.Name, out.Stdout+out.Stderr)
+		err := hostfile.Failf("Unable to %s service %s: %s", verb, m.Name, out.Stdout+out.Stderr)
+		if verb == "enable" || verb == "disable" {
+			return err
+		}
+		// Without a journal, the failure is reported as it is.
+		journal, _ := m.ask(ctx, m.host, transport.Script(journalScript, m.Name, either(m.Scope == "user", "user-unit", "unit"))...)
+		return diag.WithOutput(err, diag.Output{Source: "journal", Text: journal.Stdout})
 	}
 }
+
+//go:embed journal.sh
+var journalScript string
 
 func (m *systemd) ask(ctx context.Context, host transport.Host, argv ...string) (hostcmd.Output, error) {
 	return hostcmd.Do(ctx, host, transport.Command{Argv: argv, Env: m.env, ReadOnly: true})

@@ -45,3 +45,18 @@ func ReviewerOf(ctx context.Context) Reviewer {
 	reviewer, _ := ctx.Value(reviewerKey{}).(Reviewer)
 	return reviewer
 }
+
+type beforeActingKey struct{}
+
+// WithBeforeActing returns a context in which prepare is called before each step that may change a host.
+func WithBeforeActing(ctx context.Context, prepare func() error) context.Context {
+	return context.WithValue(ctx, beforeActingKey{}, prepare)
+}
+
+// BeforeActing calls the function that WithBeforeActing set, if any. After an error, the step must not be applied.
+func BeforeActing(ctx context.Context) error {
+	if prepare, ok := ctx.Value(beforeActingKey{}).(func() error); ok {
+		return prepare()
+	}
+	return nil
+}

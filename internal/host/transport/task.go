@@ -78,7 +78,9 @@ func (h *host) Run(ctx context.Context, command Command) (Output, error) {
 	if err != nil && command.Finishes && (ctx.Err() != nil || errors.Is(err, errLost)) {
 		h.warn(diag.Warning{Name: "left_running", Msg: "the package manager on " + h.name + " is left to finish, since stopping it could break packages"})
 	}
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return Output{Stdout: stdout.data, Stderr: stderr.data}, err
+	} else if err != nil {
 		return Output{}, err
 	}
 	return Output{Code: code, Stdout: stdout.data, Stderr: stderr.data}, nil

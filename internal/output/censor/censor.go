@@ -91,7 +91,7 @@ func hideExplanations(r *event.Result) {
 		r.Condition = &event.Condition{Text: "no_log hides its values", Pos: r.Condition.Pos, Inherited: r.Condition.Inherited}
 	}
 	if r.IsSecret() {
-		r.PublicLabel = nil
+		r.PublicLabel, r.Output = nil, diag.Output{}
 	}
 	if r.Err != nil {
 		r.Err, r.HideSource = publicError(r)

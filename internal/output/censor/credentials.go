@@ -17,6 +17,7 @@ func maskExplanations(known *credential.Set, e event.Event) event.Event {
 		for i, reason := range e.Reasons {
 			e.Reasons[i] = known.Text(reason)
 		}
+		e.Output.Text = known.Text(e.Output.Text)
 		if e.Item != nil {
 			e.PublicLabel = known.Value(nil, e.Item.Label)
 		}

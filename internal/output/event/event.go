@@ -88,12 +88,16 @@ type Result struct {
 	Ignored bool
 	// Rescued is set on a failure in a block that has a rescue section.
 	Rescued bool
+	// InRescue is set for a task of a rescue section.
+	InRescue bool
 	// NoLog forbids showing Fields, Shown, Item, Diffs and the text of Err.
 	NoLog bool
 	// Marks are those of every value that the task read.
 	Marks value.Marks
 	// Err is the cause of a failure.
 	Err *diag.Error
+	// Output is the host's text that says most about a failure.
+	Output diag.Output
 	// Reasons say why the task was skipped, or what was found equal or different.
 	Reasons []string
 	// SecretArguments forbids showing Reasons, which repeat arguments.

@@ -48,7 +48,11 @@ func (t *Text) muted(name string) bool {
 }
 
 func (t *Text) printError(f failure) {
-	lines := []string{t.paragraph("error: ", strings.TrimRight(f.err.Msg, "\r\n")+onHosts(f.hosts))}
+	label, level, c := "error: ", "ERROR", t.colors.failed
+	if f.ignored {
+		label, level, c = "ignored: ", "WARNING", t.colors.skip
+	}
+	lines := []string{t.paragraph(label, strings.TrimRight(f.err.Msg, "\r\n")+onHosts(f.hosts))}
 	if pos := f.err.Pos; !pos.IsZero() {
 		if source, ok := t.sources.line(pos); ok && !f.hideSource {
 			pos = atOffendingName(pos, source, f.err)
@@ -66,7 +70,8 @@ func (t *Text) printError(f failure) {
 	if f.err.Hint != "" {
 		lines = append(lines, t.paragraph("  hint: ", f.err.Hint))
 	}
-	t.out.errorLine("ERROR", t.colors.failed, strings.Join(lines, "\n"))
+	lines = append(lines, outputLines("  ", f.output, f.hosts)...)
+	t.out.errorLine(level, c, strings.Join(lines, "\n"))
 }
 
 // inAnsibleForm replaces an error's first lines, which are its text and its place, if it has one.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"math"
+	"strings"
 	"time"
 
 	"goplay/internal/diag"
@@ -76,6 +77,14 @@ func (w *Events) Emit(e event.Event) {
 		}
 	case event.Error:
 		w.write("error", "error", errorObject(e.Err))
+	case event.Interrupted:
+		w.write("interrupted", "task", w.task(e.Task), "hosts", value.List(e.Hosts))
+	case event.LeftBehind:
+		w.write("left_behind", "hosts", value.List(e.Hosts), "play", e.Play, "place", placeObject(e.Pos), "began", e.Began, "reason", e.Why)
+	case event.Owed:
+		for _, debt := range e.Debts {
+			w.write("owed", "host", debt.Host, "handler", debt.Handler, "at_end", e.AtEnd, "kept", value.OrNull(debt.Kept))
+		}
 	case event.Recap:
 		w.recap(&e)
 	case event.Exit:
@@ -116,7 +125,9 @@ func (w *Events) result(r *event.Result) {
 		condition = value.NewMap("text", r.Condition.Text, "inherited", c.Inherited, "place", placeObject(c.Pos))
 	}
 	if r.Err != nil && r.Status >= event.Failed {
-		problem = errorObject(r.Err)
+		described := errorObject(r.Err)
+		described.Set("output", value.OrNull(strings.Join(lastLines(r.Output.Text), "\n")))
+		problem = described
 	}
 	w.write(name, append([]any{
 		"task", w.task(r.Task), "host", r.Host, "delegate", delegate, "status", statusWords[r.Status], "ignored", r.Ignored,

@@ -11,11 +11,15 @@ type failure struct {
 	hosts []string
 	// hideSource is set when the line that the error points at may hold a secret.
 	hideSource bool
+	// ignored is set under ignore_errors. output is the first host's, unless its result line has that text.
+	ignored bool
+	output  diag.Output
 }
 
 type failureKey struct {
-	pos diag.Pos
-	msg string
+	pos     diag.Pos
+	msg     string
+	ignored bool
 }
 
 type taskOnHost struct {
@@ -38,7 +42,11 @@ func (f *failures) note(r *event.Result) {
 	key := taskOnHost{r.Task, r.Host}
 	found := f.ofItems[key]
 	if r.Err != nil && r.Status >= event.Failed && (!r.Looped || len(found) == 0) {
-		found = append(found, failure{err: r.Err, hideSource: r.HideSource})
+		one := failure{err: r.Err, hideSource: r.HideSource}
+		if !r.Fields.Has(r.Output.Source) && !r.Fields.Has("module_"+r.Output.Source) {
+			one.output = r.Output
+		}
+		found = append(found, one)
 	}
 	if r.Item != nil {
 		if f.ofItems == nil {
@@ -48,15 +56,17 @@ func (f *failures) note(r *event.Result) {
 		return
 	}
 	delete(f.ofItems, key)
-	if !r.Ignored && r.Status >= event.Failed {
-		for _, one := range found {
+	for _, one := range found {
+		// Ansible's own line has the message of an ignored failure, so it is repeated only with more to say.
+		saysMore := one.err.Hint != "" && !r.IsSecret() || one.err.Pos != r.Task.Pos || one.output.Text != ""
+		if one.ignored = r.Ignored; r.Status >= event.Failed && (!r.Ignored || saysMore) {
 			f.add(one, r.Host)
 		}
 	}
 }
 
 func (f *failures) add(one failure, host string) {
-	key := failureKey{one.err.Pos, one.err.Msg}
+	key := failureKey{one.err.Pos, one.err.Msg, one.ignored}
 	shared := f.index[key]
 	if shared == nil {
 		if f.index == nil {

@@ -59,9 +59,9 @@ func NewPlan(options Options, tasks bool) *Plan {
 // Emit implements event.Sink. The plan is printed when the run has ended.
 func (p *Plan) Emit(e event.Event) {
 	switch e.(type) {
-	case event.Warning, event.Error, event.Preflight:
+	case event.Warning, event.Error, event.Preflight, event.Owed:
 		p.Text.Emit(e)
-	case event.Recap:
+	case event.Recap, event.Exit:
 	default:
 		if p.tasks {
 			p.Text.Emit(e)
@@ -87,6 +87,7 @@ func (p *Plan) Emit(e event.Event) {
 		if p.printFailures(); p.ended || len(p.entries) > 0 {
 			p.print()
 		}
+		p.milestone(e)
 	}
 }
 

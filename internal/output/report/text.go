@@ -34,6 +34,8 @@ type Options struct {
 	Status bool
 	// SayOnStderr makes Say write to standard error. It is set when standard output holds a JSON document.
 	SayOnStderr bool
+	// Summary ends a run that has failed with what went wrong and what is left to do.
+	Summary bool
 	// AnsibleErrors starts each error with the two lines in which ansible-lint looks for its text and place.
 	AnsibleErrors bool
 }
@@ -51,6 +53,7 @@ type Text struct {
 	bannered *event.Task
 	warned   map[diag.Warning]bool
 	failures failures
+	summary  summary
 	sources  sourceCache
 
 	explanations []*explanation
@@ -102,7 +105,11 @@ func (t *Text) Emit(e event.Event) {
 		t.live(&e)
 	case event.Variable:
 		t.variables = append(t.variables, e)
-	case event.Countdown:
+	case event.Countdown, event.Interrupted, event.LeftBehind:
+	case event.Owed:
+		if !e.AtEnd {
+			t.printOwed(&e)
+		}
 	case event.HostStart:
 		if t.display.HostStart {
 			t.out.line(t.colors.ok, fmt.Sprintf(" [started %s: %s on %s]", taskKind(e.Task), e.Task.Name, e.Host))
@@ -133,6 +140,7 @@ func (t *Text) observe(e event.Event) {
 			t.printVariables()
 		}
 	}
+	t.summary.note(e)
 	if t.progress != nil {
 		t.progress.note(e, time.Now())
 	}
@@ -169,6 +177,10 @@ func (t *Text) milestone(e event.Event) {
 		t.remark(&e)
 	case event.Preflight:
 		t.preflight(&e)
+	case event.Exit:
+		t.printTimings(time.Now())
+		t.timings = nil
+		t.printSummary(e.Code)
 	}
 }
 
@@ -210,8 +222,7 @@ func (t *Text) Close() error {
 	t.hideStatus()
 	t.printReasons(nil)
 	t.printFailures()
-	t.printTimings(time.Now())
-	t.progress, t.timings = nil, nil
+	t.progress = nil
 	return t.out.close()
 }
 

@@ -39,7 +39,7 @@ type Config struct {
 	FactCachingConnection, FactCachingPrefix     string
 	FactCachingTimeout                           time.Duration
 	RetryFiles                                   bool
-	RetryFilesPath                               string
+	RetryFilesPath, ResumeFile                   string
 	DuplicateKeys, HostPatternMismatch           string
 	InvalidGroupChars                            string
 	InventoryIgnoreExts, InventoryIgnorePatterns []string

@@ -65,6 +65,7 @@ func (c *Config) runSettings() []setting {
 		{"DEFAULT_HASH_BEHAVIOUR", "hash_behaviour", "ANSIBLE_HASH_BEHAVIOUR", oneOf(&c.HashBehaviour, "replace", "merge"), "replace"},
 		{"DEFAULT_MANAGED_STR", "ansible_managed", "", &c.AnsibleManaged, "Ansible managed"},
 		{"GOPLAY_RUN_ONCE", "goplay.run_once", "GOPLAY_RUN_ONCE", oneOf(&c.RunOnce, "", "first_eligible", "first_host"), ""},
+		{"GOPLAY_RESUME", "goplay.resume", "GOPLAY_RESUME", path{&c.ResumeFile}, ""},
 		{"INJECT_FACTS_AS_VARS", "inject_facts_as_vars", "ANSIBLE_INJECT_FACT_VARS", &c.InjectFactsAsVars, "true"},
 		{"DEFAULT_PRIVATE_ROLE_VARS", "private_role_vars", "ANSIBLE_PRIVATE_ROLE_VARS", optional{&c.PrivateRoleVars}, ""},
 		{"ALLOW_BROKEN_CONDITIONALS", "allow_broken_conditionals", "ANSIBLE_ALLOW_BROKEN_CONDITIONALS", &c.BrokenConditionals, ""},

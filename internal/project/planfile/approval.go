@@ -104,6 +104,21 @@ func (p *Plan) ApprovesPlay(host string, pos diag.Pos) bool {
 	return p.byPlace[taskKey{anyHost, place}] != nil && p.byPlace[taskKey{host, place}] == nil
 }
 
+// AddOwed notes that the plan has a handler which an earlier run left owed.
+func (p *Plan) AddOwed(handler Task, name string) {
+	p.add(&task{Host: handler.Host, Place: p.place(handler.Pos), Name: name, Owed: true})
+}
+
+// HasOwed reports whether AddOwed has noted any handler.
+func (p *Plan) HasOwed() bool {
+	return slices.ContainsFunc(p.stored.Tasks, func(t *task) bool { return t.Owed })
+}
+
+// Has reports whether the plan has the task at pos on a host.
+func (p *Plan) Has(host string, pos diag.Pos) bool {
+	return p.byPlace[taskKey{host, p.place(pos)}] != nil
+}
+
 func (p *Plan) add(t *task) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -65,6 +65,8 @@ type task struct {
 	Includes  bool              `json:"includes,omitempty"`
 	Arguments map[string]string `json:"arguments,omitempty"`
 	Steps     []*step           `json:"steps,omitempty"`
+	// Owed marks a handler that an earlier run left owed. The entry approves nothing itself.
+	Owed bool `json:"owed,omitempty"`
 }
 
 type step struct {
