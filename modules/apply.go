@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"goplay/internal/host/change"
+	"goplay/internal/host/transport"
 	"goplay/internal/value"
 )
 
@@ -20,6 +21,8 @@ type applier struct {
 	task *Task
 	*Outcome
 	onFailure func(*Result, *value.Map, error) error
+	// triedOut says that a dry run has decided on some steps.
+	triedOut bool
 }
 
 // run applies a plan whose result is already in the outcome, and then those that follow it.
@@ -28,8 +31,8 @@ func (a *applier) run(ctx context.Context, plan Plan) error {
 		if plan.OnFailure != nil {
 			a.onFailure = plan.OnFailure
 		}
-		if a.task.Check && plan.Predict != nil {
-			if err := plan.Predict(ctx, &a.Result); err != nil {
+		if a.task.Check {
+			if err := a.predict(ctx, &plan); err != nil {
 				return err
 			}
 		}
@@ -63,6 +66,33 @@ func (a *applier) run(ctx context.Context, plan Plan) error {
 			return err
 		}
 	}
+}
+
+// predict gives the result what only check mode has, and leaves the plan with the steps that their dry runs find due.
+func (a *applier) predict(ctx context.Context, plan *Plan) error {
+	if plan.Predict != nil {
+		if err := plan.Predict(ctx, &a.Result); err != nil {
+			return err
+		}
+	}
+	var steps []Step
+	settled := 0
+	for _, step := range plan.Steps {
+		if step.Due == nil {
+			steps = append(steps, step)
+		} else {
+			due, err := step.Due(ctx, change.Query(ctx, a.hostOf(&step), step.DryRun), &a.Result)
+			if err != nil {
+				return err
+			}
+			steps, a.triedOut = append(steps[:settled], due...), true
+		}
+		if len(step.Actions) > 0 || step.Apply != nil || step.Details != nil {
+			settled = len(steps)
+		}
+	}
+	plan.Steps = steps
+	return nil
 }
 
 // review shows the steps to the run's reviewer, if it has one.
@@ -120,7 +150,7 @@ func shortened(reasons []string) []string {
 func shareARoundTrip(steps []Step) int {
 	isCommand := func(action change.Action) bool { _, ok := action.(change.Command); return ok }
 	for i, step := range steps {
-		if step.Apply != nil || step.OnController || step.Effect != steps[0].Effect || slices.ContainsFunc(step.Actions, isCommand) {
+		if step.Apply != nil || step.Details != nil || step.OnController || step.Effect != steps[0].Effect || slices.ContainsFunc(step.Actions, isCommand) {
 			return max(i, 1)
 		} else if step.Report != nil {
 			return i + 1
@@ -131,6 +161,13 @@ func shareARoundTrip(steps []Step) int {
 
 // apply applies steps as one. In check mode it only notes what they would do.
 func (a *applier) apply(ctx context.Context, steps []Step) error {
+	if steps[0].Details != nil && !a.task.Check {
+		details, err := steps[0].Details(ctx)
+		if err != nil {
+			return err
+		}
+		return a.run(ctx, Plan{Steps: details})
+	}
 	for i := range steps {
 		a.explain(steps[i].Why())
 	}
@@ -183,7 +220,9 @@ func (a *applier) act(ctx context.Context, steps []Step) (err error) {
 		return err
 	}
 	actions := last.Actions
-	if len(steps) > 1 {
+	if a.task.Check && last.DryRun != nil {
+		actions = last.DryRun
+	} else if len(steps) > 1 {
 		var all change.Files
 		for i := range steps {
 			for _, action := range steps[i].Actions {
@@ -192,13 +231,17 @@ func (a *applier) act(ctx context.Context, steps []Step) (err error) {
 		}
 		actions = []change.Action{all}
 	}
-	host := guard.Host
-	if last.OnController {
-		host = a.task.controller()
-	}
-	done := change.Do(ctx, host, actions)
+	done := change.Do(ctx, a.hostOf(last), actions)
 	if last.Report == nil {
 		return done.Err
 	}
 	return last.Report(ctx, done, &a.Result)
+}
+
+// hostOf returns the machine that a step's actions are for, without the guard.
+func (a *applier) hostOf(step *Step) transport.Host {
+	if step.OnController {
+		return a.task.controller()
+	}
+	return a.task.guard.Host
 }

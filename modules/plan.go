@@ -41,6 +41,15 @@ type Step struct {
 	Observed, Wanted change.State
 	// Actions may be empty when those of another step of the plan cover this one too, as one apt-get does for many packages.
 	Actions []change.Action
+	// DryRun is the form of Actions that changes nothing, which check mode runs in their place. In a SelfChecking step,
+	// Report reads how it ended. In any other, it has only commands, and Due reads that.
+	DryRun []change.Action
+	// Due returns the steps that the dry run finds due. They replace this step and those without actions directly before
+	// it. It adds to the result as Report does, but leaves Changed to the steps.
+	Due func(ctx context.Context, done change.Done, result *Result) ([]Step, error)
+	// Details, when set, returns the steps that carry this one out, where those need something that is fetched only to act,
+	// such as a key from a server. A real run calls it when the step's turn comes. The step itself has no actions.
+	Details func(ctx context.Context) ([]Step, error)
 	// OnController says that the actions are carried out on the machine that goplay runs on, and not on the host.
 	OnController bool
 	// Reason replaces the one that is derived from the states, where they do not tell why the step is due.
@@ -73,8 +82,8 @@ const (
 	Silent = change.Silent
 	// Harmless changes no host, and cannot: it is applied in check mode too. The step may set Result.Changed.
 	Harmless = change.Harmless
-	// SelfChecking runs a program on the host, also in check mode. The program is told of check mode, and is trusted
-	// to change nothing then. The step sets Result.Changed.
+	// SelfChecking runs a program on the host, also in check mode. The program is told of check mode, as by DryRun, and
+	// is trusted to change nothing then. The step sets Result.Changed.
 	SelfChecking = change.SelfChecking
 )
 

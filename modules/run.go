@@ -94,6 +94,9 @@ func (o *Observed) Apply(ctx context.Context) (outcome Outcome) {
 	if a.explain(o.plan.Reason); o.err == nil {
 		outcome.Err = a.run(ctx, o.plan)
 	}
+	if a.triedOut && outcome.Err == nil && !outcome.Changed {
+		a.explain("a dry run finds nothing to do")
+	}
 	outcome.Reasons = shortened(outcome.Reasons)
 	return outcome
 }

@@ -29,18 +29,9 @@ var actsThroughAFunction = map[string]string{
 // testsCheckMode lists the files that ask whether the task is in check mode, and why they must. Any other module plans the
 // same steps in both modes.
 var testsCheckMode = map[string]string{
-	"files/synchronize.go": "passes it on to rsync",
-	"k8s/batch.go":         "passes it on to the API server",
-	"k8s/prune.go":         "passes it on to the API server, whose dry runs give the result",
-	"network/get_url.go":   "as in Ansible, check mode asks the server with HEAD",
-	"packages/apt_deb.go":  "passes it on to dpkg, whose dry run lacks the dependencies and a downloaded file",
-	"packages/apt_key.go":  "as in Ansible, check mode does not fetch a key whose ID is given",
-	"packages/apt_ppa.go":  "as in Ansible, check mode does not ask Launchpad for the key",
-	"packages/debconf.go":  "as in Ansible, check mode's diff shows a list of choices as a list",
-	"packages/dnf.go":      "passes it on to dnf, as a dry run",
-	"packages/dnf_run.go":  "passes it on to dnf, whose lock is needed only by a command that runs",
-	"packages/pip.go":      "as in Ansible, only check mode compares the installed versions",
-	"packages/plan.go":     "passes it on to the package tool, as a dry run",
+	"k8s/batch.go":       "passes it on to the API server",
+	"k8s/prune.go":       "passes it on to the API server, whose dry runs give the result",
+	"network/get_url.go": "as in Ansible, check mode asks the server with HEAD",
 }
 
 func readsCheck(node ast.Node) bool {
@@ -68,7 +59,7 @@ func TestStepsAreDataUnlessListed(t *testing.T) {
 }
 
 func TestModulesIgnoreCheckModeUnlessListed(t *testing.T) {
-	requireListed(t, testsCheckMode, readsCheck, "a test of Task.Check", "use Plan.Predict, Plan.Finish or Task.Missing")
+	requireListed(t, testsCheckMode, readsCheck, "a test of Task.Check", "use Step.DryRun, Step.Details, Plan.Predict, Plan.Finish or Task.Missing")
 }
 
 // requireListed requires that the modules' files with a matching node are exactly the listed ones.

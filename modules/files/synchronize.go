@@ -133,7 +133,10 @@ func findRoute(ctx context.Context, task *modules.Task) (route, error) {
 	return r, err
 }
 
-const changeMarker = "<<CHANGED>>"
+const (
+	changeMarker = "<<CHANGED>>"
+	outFormat    = "--out-format=" + changeMarker + "%i %n%L"
+)
 
 func (m *synchronize) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
 	route, err := findRoute(ctx, task)
@@ -149,7 +152,7 @@ func (m *synchronize) Plan(ctx context.Context, task *modules.Task) (modules.Pla
 			return done.Err
 		}
 		out, links := done.Last(), strings.Contains(done.Outputs[0].Stdout, changeMarker)
-		if result.Set("rc", out.Code, "cmd", shellwords.Join(command.Argv)); out.Code != 0 {
+		if result.Set("rc", out.Code, "cmd", shellwords.Join(out.Argv)); out.Code != 0 {
 			return errors.New(out.Stderr)
 		}
 		report := strings.ReplaceAll(out.Stdout, changeMarker, "")
@@ -162,10 +165,12 @@ func (m *synchronize) Plan(ctx context.Context, task *modules.Task) (modules.Pla
 		}
 		return nil
 	}
-	// In check mode the command is a dry run.
+	dryRun := command
+	dryRun.Argv = slices.Insert(slices.Clone(command.Argv), slices.Index(command.Argv, outFormat)+1, "--dry-run")
 	plan := modules.Plan{Steps: []modules.Step{{
 		Subject: change.Subject{Kind: change.Opaque, Name: "rsync"}, Reason: "rsync compares the two ends", Effect: modules.SelfChecking,
-		Actions: append(linkTrial(command), command), OnController: route.runner != task.Host, Report: read,
+		Actions: append(linkTrial(command), command), DryRun: append(linkTrial(dryRun), dryRun),
+		OnController: route.runner != task.Host, Report: read,
 	}}}
 	if slices.Contains(m.Extra, "") {
 		plan.Result.Warnings = []string{`An empty string in rsync_opts makes rsync copy the working folder too. If that is meant, write ".".`}
@@ -204,10 +209,7 @@ func (m *synchronize) command(ctx context.Context, task *modules.Task, r route) 
 	if program == nil || program == "" {
 		program = "rsync"
 	}
-	command := change.Command{Argv: []string{value.Str(program), "--out-format=" + changeMarker + "%i %n%L"}, AsIs: true, MayFail: true}
-	if task.Check {
-		command.Argv = append(command.Argv, "--dry-run")
-	}
+	command := change.Command{Argv: []string{value.Str(program), outFormat}, AsIs: true, MayFail: true}
 	if m.PrivateKey, err = transport.ExpandPath(ctx, r.runner, m.PrivateKey); err != nil {
 		return command, err
 	}

@@ -152,7 +152,7 @@ func (m *apt) addDependencies(ctx context.Context, plan *modules.Plan, files []d
 		return nil
 	}
 	argv := slices.Insert(m.installCommand("satisfy", needs), 1, "-oAPT::Get::Satisfy-Automatic=true")
-	err := m.addRun(ctx, plan, decidedBy("apt", "which dependencies are missing"), argv, nil, func(_ context.Context, out hostcmd.Output, err error, result *modules.Result) error {
+	return m.addRun(ctx, plan, decidedBy("apt", "which dependencies are missing"), argv, nil, func(_ context.Context, out hostcmd.Output, err error, result *modules.Result) error {
 		var report modules.Result
 		if err = reportApt(out, err, &report); err != nil && (!m.Force || out.Code == 0) {
 			result.Fields = report.Fields
@@ -163,9 +163,6 @@ func (m *apt) addDependencies(ctx context.Context, plan *modules.Plan, files []d
 		}
 		return nil
 	})
-	// Whatever a dry run says of the dependencies, the files are still to be installed.
-	plan.Reason = ""
-	return err
 }
 
 // planDpkg has dpkg install the files, once apt has printed needed in installing their dependencies.
@@ -190,37 +187,31 @@ func (m *apt) planDpkg(ctx context.Context, files []debFile, steps []modules.Ste
 	}
 	argv := append(arguments{"dpkg"}, m.dpkgOptions("")...)
 	argv.addIf(m.Force, "--force-all")
-	// In check mode, the dry run must do without the dependencies that apt would have installed.
-	trial := slices.Clone(argv)
-	trial.addIf(m.task.Check && needed.Stdout != "", "--force-depends", "--force-conflicts", "--force-breaks")
 	argv.add("--install")
-	trial.add("--install")
-	var dryRun hostcmd.Output
-	var dryRunErr error
 	staged := &staging{}
-	if download := files[0].download; download == nil {
-		for _, file := range files {
-			argv.add(file.path)
-			trial.add(file.path)
+	for _, file := range files {
+		if file.download != nil {
+			if file.path, err = staged.add(ctx, m.task, "package.deb", file.download.Reader()); err != nil {
+				plan.Result.Set("stdout", needed.Stdout, "stderr", needed.Stderr)
+				return plan, fmt.Errorf("cannot copy the package to the host: %w", err)
+			}
 		}
-		// dpkg selects a package before it finds a conflict, so a dry run looks for one first.
-		if dryRun, dryRunErr = m.simulate(ctx, trial); dryRun.Code != 0 && dpkgConflict.MatchString(dryRun.Stderr) {
-			return plan, read(ctx, dryRun, dryRunErr, &modules.Result{})
-		}
-	} else if m.task.Check {
-		argv.add("package.deb")
-	} else {
-		path, err := staged.add(ctx, m.task, "package.deb", download.Reader())
-		if err != nil {
-			plan.Result.Set("stdout", needed.Stdout, "stderr", needed.Stderr)
-			return plan, fmt.Errorf("cannot copy the package to the host: %w", err)
-		}
-		argv.add(path)
+		argv.add(file.path)
 	}
-	err = addTransaction(m.task, &plan, m.changing(argv, staged).attach(steps, m.confirmed(read, coming)), func(result *modules.Result) error {
-		return read(ctx, dryRun, dryRunErr, result)
+	// dpkg selects a package before it finds a conflict, so a trial looks for one first.
+	plan.Steps = m.simulation(argv).attach([]modules.Step{maintenance("dpkg's trial", "")}, func(ctx context.Context, out hostcmd.Output, err error, result *modules.Result) error {
+		if out.Code != 0 && dpkgConflict.MatchString(out.Stderr) {
+			return read(ctx, out, err, result)
+		}
+		return nil
 	})
-	return plan, err
+	steps = m.changing(argv, staged).attach(steps, m.confirmed(read, coming))
+	// The dry run must do without the dependencies that apt would have installed.
+	if needed.Stdout != "" {
+		argv = slices.Concat(argv[:1], arguments{"--force-depends", "--force-conflicts", "--force-breaks"}, argv[1:])
+	}
+	plan.Steps = append(plan.Steps, m.simulation(argv).decide(steps, read)...)
+	return plan, nil
 }
 
 // dependencies lists what the files need, but for what they need of one another.

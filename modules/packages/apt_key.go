@@ -112,20 +112,38 @@ func (m *aptKey) Plan(ctx context.Context, task *modules.Task) (modules.Plan, er
 		m.hexID = offered[0].IDs()[0]
 	}
 	before, batch := rings.ids(len(m.hexID)), hostfile.NewBatch(task)
-	if m.State == absent {
+	var details func(context.Context) ([]modules.Step, error)
+	switch {
+	case m.State == absent:
 		err = m.remove(ctx, task, batch, rings)
-	} else if !slices.ContainsFunc(rings.current(), m.matches) {
+	case slices.ContainsFunc(rings.current(), m.matches):
+	case offered != nil:
 		err = m.add(ctx, task, batch, rings, offered)
+	default:
+		// As in Ansible, a key whose ID is given is fetched only to be added.
+		err = changeKeyring(ctx, task, batch, cmp.Or(m.Keyring, mainKeyring), "key "+m.hexID+" is missing")
+		details = func(ctx context.Context) ([]modules.Step, error) { return m.fetchAndAdd(ctx, task, rings) }
 	}
-	if batch.Len() > 0 {
-		batch.Report("after", rings.ids(len(m.hexID)))
-	}
+	batch.Report("after", rings.ids(len(m.hexID)))
 	plan := batch.Plan("id", cmp.Or(m.ID, m.hexID), "key_id", m.hexID, "short_id", m.hexID[len(m.hexID)-8:],
 		"fp", m.hexID[max(len(m.hexID)-16, 0):], "before", before)
 	if batch.Len() == 0 {
 		plan.Reason = fmt.Sprintf("key %s is %s already", m.hexID, m.State)
+	} else {
+		plan.Steps[0].Details = details
 	}
 	return plan, err
+}
+
+func (m *aptKey) fetchAndAdd(ctx context.Context, task *modules.Task, rings keyrings) ([]modules.Step, error) {
+	offered, err := m.fetchKeys(ctx, task)
+	if err != nil {
+		return nil, err
+	}
+	batch := hostfile.NewBatch(task)
+	err = m.add(ctx, task, batch, rings, offered)
+	batch.Report("after", rings.ids(len(m.hexID)))
+	return batch.Steps(), err
 }
 
 // changeKeyring adds a step for a keyring file to the batch.
@@ -154,16 +172,7 @@ func (m *aptKey) remove(ctx context.Context, task *modules.Task, batch *hostfile
 	return nil
 }
 
-func (m *aptKey) add(ctx context.Context, task *modules.Task, batch *hostfile.Batch, rings keyrings, offered []pgpkey.Key) (err error) {
-	// As in Ansible, check mode does not fetch a key whose ID is given.
-	if offered == nil && task.Check {
-		return changeKeyring(ctx, task, batch, cmp.Or(m.Keyring, mainKeyring), "key "+m.hexID+" is missing")
-	}
-	if offered == nil {
-		if offered, err = m.fetchKeys(ctx, task); err != nil {
-			return err
-		}
-	}
+func (m *aptKey) add(ctx context.Context, task *modules.Task, batch *hostfile.Batch, rings keyrings, offered []pgpkey.Key) error {
 	i := slices.IndexFunc(offered, m.matches)
 	if i < 0 {
 		return fmt.Errorf("what was fetched does not hold key %s, but %s", m.hexID, offered[0].Fingerprints[0])

@@ -110,7 +110,7 @@ func (m *apt) startPreview(ctx context.Context, view *picture.View, state *dpkgS
 
 // withLists returns an apt command that reads the plan's own lists, if there are any.
 func (m *apt) withLists(argv ...string) []string {
-	if m.preview == nil || argv[0] == "dpkg" {
+	if m.preview == nil {
 		return argv
 	}
 	return slices.Concat(argv[:1], m.preview.options, argv[1:])
@@ -122,10 +122,10 @@ var simulated = regexp.MustCompile(`(?m)^(Inst|Remv|Purg) (\S+)(?: \[[^\]]*\])?(
 func (m *apt) previewRun(ctx context.Context, plan *modules.Plan, steps []modules.Step, argv arguments) error {
 	view := m.preview
 	earlier := view.Changing(change.Package, "")
-	out, err := m.simulate(ctx, argv)
+	out, err := m.simulation(argv).ask(ctx, m.task.Host)
 	// An upgrade that has work to do is worth fresh lists, since with old ones it may bring anything.
 	if err == nil && m.Upgrade != "no" && aptActed.MatchString(out.Stdout) && view.fetchLists(ctx) {
-		out, err = m.simulate(ctx, argv)
+		out, err = m.simulation(argv).ask(ctx, m.task.Host)
 	}
 	if err = reportApt(out, err, new(modules.Result)); err != nil {
 		view.Doubt(earlier)

@@ -26,12 +26,17 @@ func (p ppa) source() string {
 	return fmt.Sprintf("deb https://ppa.launchpadcontent.net/%s/%s/ubuntu %s main", p.owner, p.name, p.codename)
 }
 
-// keySteps asks Launchpad which key signs the archive, and has apt trust it. Check mode asks no server.
-func (p ppa) keySteps(ctx context.Context, task *modules.Task, validateCerts bool) ([]modules.Step, error) {
-	if task.Check {
-		subject := change.Subject{Kind: change.Setting, Name: fmt.Sprintf("the key of ppa:%s/%s", p.owner, p.name)}
-		return []modules.Step{{Subject: subject, Reason: "apt must trust the PPA's key", Effect: modules.MayChange}}, nil
+// keyStep has apt trust the key that signs the archive.
+func (p ppa) keyStep(task *modules.Task, validateCerts bool) modules.Step {
+	return modules.Step{
+		Subject: change.Subject{Kind: change.Setting, Name: fmt.Sprintf("the key of ppa:%s/%s", p.owner, p.name)},
+		Reason:  "apt must trust the PPA's key", Effect: modules.MayChange,
+		Details: func(ctx context.Context) ([]modules.Step, error) { return p.fetchKey(ctx, task, validateCerts) },
 	}
+}
+
+// fetchKey asks Launchpad which key that is, and returns the steps that add it.
+func (p ppa) fetchKey(ctx context.Context, task *modules.Task, validateCerts bool) ([]modules.Step, error) {
 	address := fmt.Sprintf("https://api.launchpad.net/1.0/~%s/+archive/%s", url.PathEscape(p.owner), url.PathEscape(p.name))
 	reply, err := fetch(ctx, task.Host, address, validateCerts)
 	if err != nil {

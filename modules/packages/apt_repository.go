@@ -99,9 +99,7 @@ func (m *aptRepository) Plan(ctx context.Context, task *modules.Task) (modules.P
 	edits := m.edits(files, line.source, cmp.Or(m.Filename, name)+".list")
 	plan, err := m.planEdits(ctx, task, edits)
 	if err == nil && isPPA && m.State == present && len(edits) > 0 {
-		var first []modules.Step
-		first, err = archive.keySteps(ctx, task, m.ValidateCerts)
-		plan.Steps = append(first, plan.Steps...)
+		plan.Steps = append([]modules.Step{archive.keyStep(task, m.ValidateCerts)}, plan.Steps...)
 	}
 	return plan, err
 }

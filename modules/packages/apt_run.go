@@ -130,10 +130,9 @@ func (m *apt) addRun(ctx context.Context, plan *modules.Plan, steps []modules.St
 	if m.preview != nil {
 		return m.previewRun(ctx, plan, steps, argv)
 	}
-	return addTransaction(m.task, plan, m.changing(argv, nil).attach(steps, m.confirmed(read, specs)), func(result *modules.Result) error {
-		out, err := m.simulate(ctx, argv)
-		return read(ctx, out, err, result)
-	})
+	steps = m.changing(argv, nil).attach(steps, m.confirmed(read, specs))
+	plan.Steps = append(plan.Steps, m.simulation(argv).decide(steps, read)...)
+	return nil
 }
 
 // readRun reports what apt-get or aptitude did, or would do.
@@ -178,8 +177,8 @@ func (m *apt) changing(argv arguments, staged *staging) toolRun {
 	return tool
 }
 
-func (m *apt) simulate(ctx context.Context, argv arguments) (hostcmd.Output, error) {
-	return m.tool(m.withLists(slices.Concat(argv[:1], []string{"--simulate"}, argv[1:])...)).ask(ctx, m.task.Host)
+func (m *apt) simulation(argv arguments) toolRun {
+	return m.tool(m.withLists(slices.Concat(argv[:1], []string{"--simulate"}, argv[1:])...))
 }
 
 // reportApt adds a tool's output to the result, and turns an exit code other than 0 into an error.

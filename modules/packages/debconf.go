@@ -123,8 +123,6 @@ func (m *debconf) Plan(ctx context.Context, task *modules.Task) (modules.Plan, e
 	var shown any = m.answer()
 	if m.Type == "password" {
 		shown = hiddenPassword
-	} else if isList && task.Check {
-		shown = m.Value
 	}
 	previous := value.NewMap(m.Question, stored)
 	if !known {
@@ -140,12 +138,19 @@ func (m *debconf) Plan(ctx context.Context, task *modules.Task) (modules.Plan, e
 		step.Observed, step.Wanted = change.State{"answer": stored}, change.State{"answer": m.answer()}
 	}
 	feed(&step, fmt.Sprintln(m.Name, m.Question, m.Type, m.answer()), argv...)
-	plan.Result.Set("msg", "", "current", value.NewMap(m.Question, shown), "previous", previous, "diff", value.NewMap())
-	if task.Diff {
-		after := previous.Clone()
-		after.Set(m.Question, shown)
-		step.Diffs = []event.Diff{{Before: previous, After: after}}
-		plan.Result.Set("diff", value.NewMap("before", previous, "after", after))
+	current, after := value.NewMap(m.Question, shown), previous.Clone()
+	after.Update(current)
+	step.Diffs = []event.Diff{{Before: previous, After: after}}
+	if plan.Result.Set("msg", "", "current", current, "previous", previous, "diff", value.NewMap()); task.Diff {
+		plan.Result.Set("diff", hostfile.DiffField(step.Diffs[0]))
+	}
+	if isList {
+		// Ansible joins the choices only when it sets them.
+		plan.Predict = func(context.Context, *modules.Result) error {
+			current.Set(m.Question, m.Value)
+			after.Update(current)
+			return nil
+		}
 	}
 	plan.Steps = []modules.Step{step}
 	return plan, nil

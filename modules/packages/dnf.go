@@ -150,11 +150,7 @@ func (m *dnf) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan, 
 		m.planRefresh(&plan)
 	}
 	for _, job := range jobs {
-		if !task.Check {
-			plan = then(plan, func(ctx context.Context) (modules.Plan, error) { return m.planJob(ctx, job) })
-		} else if err := m.predictJob(ctx, &plan, job); err != nil {
-			return plan, err
-		}
+		plan = then(plan, func(ctx context.Context) (modules.Plan, error) { return m.planJob(ctx, job) })
 	}
 	return plan, nil
 }

@@ -97,6 +97,11 @@ func (m *dnf) ask(ctx context.Context, argv arguments, result *modules.Result) (
 		return hostcmd.Output{}, err
 	}
 	out, err := m.toolRun(argv, nil).ask(ctx, m.task.Host)
+	return m.readAnswer(ctx, out, err, result)
+}
+
+// readAnswer is readExit for a query or a dry run, which it repeats if need be.
+func (m *dnf) readAnswer(ctx context.Context, out hostcmd.Output, err error, result *modules.Result) (hostcmd.Output, error) {
 	again, err := readExit(out, err, result)
 	if again != nil {
 		return m.ask(ctx, again, result)
@@ -106,12 +111,9 @@ func (m *dnf) ask(ctx context.Context, argv arguments, result *modules.Result) (
 
 // planRun plans the command that covers the steps, and plans it again if it must be repeated with fewer options.
 func (m *dnf) planRun(ctx context.Context, steps []modules.Step, argv arguments, staged *staging, read outputReader) (plan modules.Plan, err error) {
-	// Check mode does not run the command, so it need not wait for the lock.
-	if !m.task.Check {
-		if err = m.awaitDNF5Lock(ctx); err != nil {
-			err = read(ctx, hostcmd.Output{}, err, &plan.Result)
-			return plan, err
-		}
+	if err = m.awaitDNF5Lock(ctx); err != nil {
+		err = read(ctx, hostcmd.Output{}, err, &plan.Result)
+		return plan, err
 	}
 	var again arguments
 	plan.Steps = m.toolRun(argv, staged).attach(steps, func(ctx context.Context, out hostcmd.Output, err error, result *modules.Result) error {

@@ -39,20 +39,15 @@ func (m *dnf) planJob(ctx context.Context, job dnfJob) (modules.Plan, error) {
 	if err != nil {
 		return modules.Plan{}, err
 	}
-	return m.planRun(ctx, job.steps, slices.Concat(m.jobCommand(job), []string{"--assumeyes"}, operands), staged, m.jobReader(job, false))
-}
-
-// predictJob is planJob for check mode, in which a dry run tells what the job would do.
-func (m *dnf) predictJob(ctx context.Context, plan *modules.Plan, job dnfJob) error {
-	operands, staged, err := m.operands(ctx, job)
-	if err != nil {
-		return err
+	answering := func(flag string) arguments { return slices.Concat(m.jobCommand(job), []string{flag}, operands) }
+	plan, err := m.planRun(ctx, job.steps, answering("--assumeyes"), staged, m.jobReader(job, false))
+	if err == nil {
+		m.toolRun(answering("--assumeno"), nil).decide(plan.Steps, func(ctx context.Context, out hostcmd.Output, err error, result *modules.Result) error {
+			out, err = m.readAnswer(ctx, out, err, result)
+			return m.jobReader(job, true)(ctx, out, err, result)
+		})
 	}
-	run := m.toolRun(slices.Concat(m.jobCommand(job), []string{"--assumeyes"}, operands), staged)
-	return addTransaction(m.task, plan, run.attach(job.steps, m.jobReader(job, false)), func(result *modules.Result) error {
-		out, err := m.ask(ctx, slices.Concat(m.jobCommand(job), []string{"--assumeno"}, operands), result)
-		return m.jobReader(job, true)(ctx, out, err, result)
-	})
+	return plan, err
 }
 
 // jobReader reports what a job did, or would do.

@@ -115,23 +115,29 @@ func (m *pip) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan, 
 		}
 		return plan, nil
 	}
-	steps := m.undecided()
-	// As in Ansible, only check mode compares with the installed versions. A real run always asks pip to install.
-	if task.Check && m.isPredictable() {
-		listing, err := m.list(ctx, tool, &plan.Result)
-		if err != nil {
-			return plan, err
-		}
-		plan.Result.Set("cmd", strings.Join(listing.Argv, " "), "stdout", listing.Stdout, "stderr", listing.Stderr)
-		if _, steps = pending(pipStandings(m.specs, listing.Stdout), m.State, false); len(steps) == 0 {
-			plan.Reason = converged(m.State).Reason
-			return plan, nil
-		}
+	plan.Steps = m.attach(m.undecided(), tool)
+	if m.isPredictable() {
+		m.decideByListing(&plan.Steps[len(plan.Steps)-1], tool)
 	} else if view := picture.From(ctx); view != nil {
 		view.Doubt(view.Self())
 	}
-	plan.Steps = m.attach(steps, tool)
 	return plan, nil
+}
+
+// decideByListing makes the list of installed versions pip's dry run. As in Ansible, a real run does not consult it.
+func (m *pip) decideByListing(step *modules.Step, tool []string) {
+	step.DryRun = []change.Action{m.listAction(tool)}
+	step.Due = func(_ context.Context, done change.Done, result *modules.Result) (due []modules.Step, _ error) {
+		listing, err := readListing(done, tool, result)
+		if err != nil {
+			return nil, err
+		}
+		result.Set("cmd", strings.Join(listing.Argv, " "), "stdout", listing.Stdout, "stderr", listing.Stderr)
+		if _, due = pending(pipStandings(m.specs, listing.Stdout), m.State, false); len(due) > 0 {
+			due = m.attach(due, tool)
+		}
+		return due, nil
+	}
 }
 
 // undecided returns steps for packages whose state is not known. Paths and URLs, which may hold a secret, share one.
@@ -305,10 +311,6 @@ func (m *pip) listAction(tool []string) change.Command {
 	return m.action(slices.Concat(tool, pipList, []string{"--disable-pip-version-check"}), false)
 }
 
-func (m *pip) list(ctx context.Context, tool []string, result *modules.Result) (hostcmd.Output, error) {
-	return readListing(m.listAction(tool).Query(ctx, m.task.Host), tool, result)
-}
-
 func readListing(done change.Done, tool []string, result *modules.Result) (hostcmd.Output, error) {
 	out := done.Last()
 	if out.Argv = slices.Concat(tool, pipList); out.Code != 0 {
@@ -352,7 +354,7 @@ func (m *pip) attach(steps []modules.Step, tool []string) []modules.Step {
 		}
 		acted := strings.Contains(out.Stdout, "Successfully installed") || strings.Contains(out.Stdout, "Successfully uninstalled") || m.State == "forcereinstall"
 		if compare {
-			after, err := m.list(ctx, tool, result)
+			after, err := readListing(change.Query(ctx, m.task.Host, []change.Action{m.listAction(tool)}), tool, result)
 			if err != nil {
 				return err
 			}

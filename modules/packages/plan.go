@@ -77,25 +77,6 @@ func converged(state string) modules.Plan {
 	return modules.Plan{Reason: "every package is " + state + " already"}
 }
 
-// addTransaction adds the steps of one run of a package tool to plan. In check mode the tool's dry run gives the
-// result's fields, and decides whether the steps are due.
-func addTransaction(task *modules.Task, plan *modules.Plan, steps []modules.Step, dryRun func(*modules.Result) error) error {
-	if task.Check {
-		var predicted modules.Result
-		err := dryRun(&predicted)
-		plan.Result.Set()
-		plan.Result.Fields.Update(predicted.Fields)
-		plan.Result.Warnings = append(plan.Result.Warnings, predicted.Warnings...)
-		if err != nil || !predicted.Changed {
-			plan.Reason = "a dry run finds nothing to do"
-			return err
-		}
-		steps[0].Diffs = predicted.Diffs
-	}
-	plan.Steps = append(plan.Steps, steps...)
-	return nil
-}
-
 type planner = func(context.Context) (modules.Plan, error)
 
 // then has next plan once plan, and every plan that follows from it, has been applied.

@@ -83,9 +83,26 @@ func (r toolRun) attach(steps []modules.Step, read outputReader) []modules.Step 
 	return steps
 }
 
+// decide makes the command the dry run of steps that have their own. They are due if read finds a change.
+func (r toolRun) decide(steps []modules.Step, read outputReader) []modules.Step {
+	last := &steps[len(steps)-1]
+	last.DryRun = []change.Action{r.command()}
+	last.Due = func(ctx context.Context, done change.Done, result *modules.Result) (due []modules.Step, _ error) {
+		changed := result.Changed
+		result.Changed = false
+		out, err := r.outcome(done)
+		if err = read(ctx, out, err, result); result.Changed {
+			due = steps
+		}
+		result.Changed = changed
+		return due, err
+	}
+	return steps
+}
+
 // ask runs a query or a dry run at once.
 func (r toolRun) ask(ctx context.Context, host transport.Host) (hostcmd.Output, error) {
-	return r.outcome(r.command().Query(ctx, host))
+	return r.outcome(change.Query(ctx, host, []change.Action{r.command()}))
 }
 
 // staging is a temporary folder on the host, made on first use. It lasts until a tool has used it, or the task ends.

@@ -73,9 +73,13 @@ func (c Command) do(ctx context.Context, host transport.Host, done *Done) error 
 	return c.runWithRetries(ctx, host, false, done)
 }
 
-// Query runs a command that only reads as a step would run it, with its retries.
-func (c Command) Query(ctx context.Context, host transport.Host) (done Done) {
-	done.Err = c.runWithRetries(ctx, host, true, &done)
+// Query is Do for commands that only read, such as a step's dry run.
+func Query(ctx context.Context, host transport.Host, commands []Action) (done Done) {
+	for _, command := range commands {
+		if done.Err = command.(Command).runWithRetries(ctx, host, true, &done); done.Err != nil {
+			break
+		}
+	}
 	return done
 }
 
