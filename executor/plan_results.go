@@ -60,43 +60,33 @@ func (r *Runner) asPlanned(result event.Result) event.Result {
 		result.Forecast.Position = h.(*host).position
 	}
 	if result.Fields != nil {
-		result.Fields = withoutUnknowns(result.Fields).(*value.Map)
+		fields, _ := unrendered(result.Fields)
+		result.Fields = fields.(*value.Map)
 	}
 	if result.Item != nil {
-		result.Item = &event.Item{Label: withoutUnknowns(result.Item.Label)}
+		label, _ := unrendered(result.Item.Label)
+		result.Item = &event.Item{Label: label}
 	}
 	return result
 }
 
-// withoutUnknowns words the unknown parts of a value, for an event.
-func withoutUnknowns(v any) any {
+// firstUnknown returns the task that decides a part of a value, or nil.
+func firstUnknown(v any) *diag.Decider {
 	switch v := v.(type) {
 	case value.Unknown:
-		return v.String()
+		return v.By
 	case []any:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = withoutUnknowns(item)
-		}
-		return items
-	case *value.Map:
-		dict := value.NewMap()
-		for key, item := range v.All() {
-			if key != value.OtherKeys {
-				dict.Set(key, withoutUnknowns(item))
+		for _, item := range v {
+			if by := firstUnknown(item); by != nil {
+				return by
 			}
 		}
-		return dict
+	case *value.Map:
+		for _, item := range v.All() {
+			if by := firstUnknown(item); by != nil {
+				return by
+			}
+		}
 	}
-	return v
-}
-
-// firstUnknown returns the task that decides a part of a value, or nil.
-func firstUnknown(v any) (by *diag.Decider) {
-	value.MapLeaves(v, func(leaf any) any {
-		unknown, _ := leaf.(value.Unknown)
-		by = cmp.Or(by, unknown.By)
-		return leaf
-	})
-	return by
+	return nil
 }

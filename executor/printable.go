@@ -68,7 +68,9 @@ func asWritten(stored any, decrypt bool) (plain any, marks value.Marks) {
 		case *value.Map:
 			dict := value.NewMap()
 			for key, item := range v.All() {
-				dict.Set(key, convert(item))
+				if key != value.OtherKeys {
+					dict.Set(key, convert(item))
+				}
 			}
 			return dict
 		}

@@ -183,10 +183,14 @@ func (a *applier) apply(ctx context.Context, steps []Step) error {
 			return err
 		}
 	}
-	for i := range steps {
-		a.Diffs = append(a.Diffs, steps[i].Diffs...)
-	}
 	a.Changed = a.Changed || effect == Changes || predicted && effect == MayChange
+	for i := 0; a.task.Diff && i < len(steps); i++ {
+		diffs, err := steps[i].diffs()
+		if err != nil {
+			return err
+		}
+		a.Diffs = append(a.Diffs, diffs...)
+	}
 	return nil
 }
 

@@ -120,3 +120,51 @@ func TestNextSeesWhatTheStepsDidUnlessInCheckMode(t *testing.T) {
 		}
 	}
 }
+
+func TestADryRunDecidesOnTheStepsThatItCovers(t *testing.T) {
+	for _, c := range []struct {
+		check, changed bool
+		answer         string
+		reasons        []string
+	}{
+		{true, true, "work", []string{"before", "covered", "last"}},
+		{true, false, "none", []string{"before", "a dry run finds nothing to do"}},
+		{false, true, "none", []string{"before", "covered", "last"}},
+	} {
+		host, dir := localHost(t)
+		outcome := Run(t.Context(), definitionOf(func(context.Context, *Task) (Plan, error) {
+			steps := []Step{
+				{Reason: "before", Effect: Silent, Actions: change.Run("true")},
+				{Reason: "covered"},
+				{Reason: "last", Actions: change.Run("touch", dir+"/made"), DryRun: change.Run("echo", c.answer)},
+			}
+			steps[2].Due = func(_ context.Context, done change.Done, _ *Result) ([]Step, error) {
+				if done.Last().Stdout == "work\n" {
+					return steps[1:], nil
+				}
+				return nil, done.Err
+			}
+			return Plan{Steps: steps}, nil
+		}), nil, &Task{Host: host, Check: c.check})
+		if outcome.Err != nil || outcome.Changed != c.changed || !slices.Equal(outcome.Reasons, c.reasons) || exists(dir+"/made") == c.check {
+			t.Errorf("%+v: got %+v", c, outcome)
+		}
+	}
+}
+
+func TestOnlyARealRunAsksForDetails(t *testing.T) {
+	for _, check := range []bool{false, true} {
+		host, dir := localHost(t)
+		asked := false
+		details := func(context.Context) ([]Step, error) {
+			asked = exists(dir + "/a")
+			return []Step{mkdirStep(dir + "/a/b")}, nil
+		}
+		outcome := Run(t.Context(), definitionOf(func(context.Context, *Task) (Plan, error) {
+			return Plan{Steps: []Step{mkdirStep(dir + "/a"), {Details: details}, mkdirStep(dir + "/a/b/c")}}, nil
+		}), nil, &Task{Host: host, Check: check})
+		if outcome.Err != nil || !outcome.Changed || asked == check || exists(dir+"/a/b/c") == check {
+			t.Errorf("check %v: asked is %v, and the outcome %+v", check, asked, outcome)
+		}
+	}
+}

@@ -54,8 +54,12 @@ type Step struct {
 	OnController bool
 	// Reason replaces the one that is derived from the states, where they do not tell why the step is due.
 	Reason string
-	// Diffs are what --diff shows.
+	// Content is the text that a file holds before the step. --diff shows a file's changes only if it is set.
+	Content *string
+	// Diffs replace the ones that are derived from the states and Content, where Ansible's module has a form of its own.
+	// NoDiff derives none, where it shows none.
 	Diffs  []event.Diff
+	NoDiff bool
 	Effect Effect
 	// Undoes marks a step that takes back earlier ones after a failure. It is applied even if the task was cancelled.
 	Undoes bool

@@ -7,16 +7,13 @@ import (
 
 	"goplay/internal/diag"
 	"goplay/internal/host/change"
-	"goplay/internal/output/event"
 	"goplay/modules"
-	"goplay/modules/internal/hostfile"
 )
 
-// differences collects how an account differs from what is wanted, for a step's states and diff.
+// differences collects how an account differs from what is wanted, for a step's states.
 type differences struct {
 	options          []string
 	observed, wanted change.State
-	delta            hostfile.Delta
 }
 
 // found records an option whose value differs, and reports whether it does.
@@ -29,30 +26,24 @@ func (d *differences) found(option string, have, want any) bool {
 	}
 	d.options = append(d.options, option)
 	d.observed[option], d.wanted[option] = fmt.Sprint(have), fmt.Sprint(want)
-	d.delta.Set(option, have, want)
 	return true
 }
 
 func (d *differences) empty() bool { return len(d.options) == 0 }
 
-// describe returns the step with the differences as its states and diff.
-func (d *differences) describe(task *modules.Task, step modules.Step) modules.Step {
+// describe returns the step with the differences as its states.
+func (d *differences) describe(step modules.Step) modules.Step {
 	step.Observed, step.Wanted = d.observed, d.wanted
-	if task.Diff {
-		step.Diffs = []event.Diff{d.delta.Diff(string(step.Subject.Kind) + " " + step.Subject.Name)}
-	}
 	return step
 }
 
 // presenceStep describes a step that creates or removes an account.
-func presenceStep(task *modules.Task, wanted string, step modules.Step) modules.Step {
-	have := change.Absent
+func presenceStep(wanted string, step modules.Step) modules.Step {
+	step.Observed, step.Wanted = change.State{change.Presence: change.Absent}, change.State{change.Presence: wanted}
 	if wanted == change.Absent {
-		have = change.Present
+		step.Observed[change.Presence] = change.Present
 	}
-	var d differences
-	d.found(change.Presence, have, wanted)
-	return d.describe(task, step)
+	return step
 }
 
 // reportAfterwards holds a plan's fields back until it has been applied, so that check mode has none of them.

@@ -59,9 +59,9 @@ func (m *group) Plan(ctx context.Context, task *modules.Task) (modules.Plan, err
 	case m.State == absent && have == nil:
 		plan.Reason = "there is no group " + m.Name
 	case m.State == absent:
-		plan.Steps, err = m.remove(task, busybox)
+		plan.Steps, err = m.remove(busybox)
 	case have == nil:
-		plan.Steps, err = m.create(task, busybox)
+		plan.Steps, err = m.create(busybox)
 	case m.GID != nil && *m.GID != have.gid:
 		m.describe(&plan.Result, have)
 		plan.Steps, err = m.renumber(ctx, task, have, busybox)
@@ -97,7 +97,7 @@ func (m *group) describe(result *modules.Result, have *groupEntry) {
 	}
 }
 
-func (m *group) create(task *modules.Task, busybox bool) ([]modules.Step, error) {
+func (m *group) create(busybox bool) ([]modules.Step, error) {
 	add, system := command{toolName("groupadd", m.Local)}, "-r"
 	if busybox {
 		if m.NonUnique || m.GIDMin != nil || m.GIDMax != nil {
@@ -110,14 +110,14 @@ func (m *group) create(task *modules.Task, busybox bool) ([]modules.Step, error)
 	add.addIf(m.System, system)
 	add.addNumber("-K", "GID_MIN=", m.GIDMin)
 	add.addNumber("-K", "GID_MAX=", m.GIDMax)
-	step := presenceStep(task, m.State, m.step(add))
+	step := presenceStep(m.State, m.step(add))
 	if step.Wanted[change.System] = strconv.FormatBool(m.System); m.GID != nil {
 		step.Wanted[change.GID] = strconv.Itoa(*m.GID)
 	}
 	return []modules.Step{step}, nil
 }
 
-func (m *group) remove(task *modules.Task, busybox bool) ([]modules.Step, error) {
+func (m *group) remove(busybox bool) ([]modules.Step, error) {
 	del := command{toolName("groupdel", m.Local)}
 	if busybox {
 		if m.Force {
@@ -126,7 +126,7 @@ func (m *group) remove(task *modules.Task, busybox bool) ([]modules.Step, error)
 		del = command{"delgroup"}
 	}
 	del.addIf(m.Force, "-f")
-	return []modules.Step{presenceStep(task, m.State, m.step(del))}, nil
+	return []modules.Step{presenceStep(m.State, m.step(del))}, nil
 }
 
 func (m *group) renumber(ctx context.Context, task *modules.Task, have *groupEntry, busybox bool) ([]modules.Step, error) {
@@ -137,7 +137,7 @@ func (m *group) renumber(ctx context.Context, task *modules.Task, have *groupEnt
 	mod := command{toolName("groupmod", m.Local)}
 	mod.addNumber("-g", "", m.GID)
 	mod.addIf(m.NonUnique, "-o")
-	return []modules.Step{d.describe(task, m.step(mod))}, nil
+	return []modules.Step{d.describe(m.step(mod))}, nil
 }
 
 // renumberInFile edits /etc/group, since BusyBox has no groupmod.
@@ -163,7 +163,7 @@ func (m *group) renumberInFile(ctx context.Context, task *modules.Task, d differ
 	if len(steps) == 0 {
 		return nil, err
 	}
-	renumbered := modules.Step{Subject: change.Subject{Kind: change.Group, Name: m.Name}, Observed: d.observed, Wanted: d.wanted}
+	renumbered := d.describe(modules.Step{Subject: change.Subject{Kind: change.Group, Name: m.Name}})
 	return append([]modules.Step{renumbered}, steps...), err
 }
 

@@ -167,7 +167,7 @@ func (m *user) plan(ctx context.Context, task *modules.Task) (modules.Plan, erro
 	var plan modules.Plan
 	plan.Result.Set("name", m.Name, "state", m.State)
 	if m.State == absent {
-		if m.planRemoval(task, state, &plan); state.entry != nil {
+		if m.planRemoval(state, &plan); state.entry != nil {
 			reportAfterwards(&plan)
 		}
 		return plan, nil
@@ -198,7 +198,7 @@ func (m *user) plan(ctx context.Context, task *modules.Task) (modules.Plan, erro
 	return plan, nil
 }
 
-func (m *user) planRemoval(task *modules.Task, state *userState, plan *modules.Plan) {
+func (m *user) planRemoval(state *userState, plan *modules.Plan) {
 	if state.entry == nil {
 		plan.Reason = "there is no user " + m.Name
 		return
@@ -211,7 +211,7 @@ func (m *user) planRemoval(task *modules.Task, state *userState, plan *modules.P
 		del.addIf(m.Remove, "--remove-home")
 	}
 	plan.Result.Set("force", m.Force, "remove", m.Remove)
-	plan.Steps = []modules.Step{presenceStep(task, absent, toolStep(change.User, m.Name, del.on(m.Name)))}
+	plan.Steps = []modules.Step{presenceStep(absent, toolStep(change.User, m.Name, del.on(m.Name)))}
 	if m.Remove {
 		plan.Steps = append(plan.Steps, hostfile.ByCommand(state.entry.home, change.Absent))
 	}

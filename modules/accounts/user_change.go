@@ -26,7 +26,7 @@ func (m *user) planChanges(ctx context.Context, task *modules.Task, state *userS
 			moved.Wanted[change.Source] = state.entry.home
 			plan.Steps = append(plan.Steps, m.parentsStep(), moved, hostfile.ByCommand(state.entry.home, change.Absent))
 		}
-		plan.Steps = append(plan.Steps, d.describe(task, toolStep(change.User, m.Name, commands...)))
+		plan.Steps = append(plan.Steps, d.describe(toolStep(change.User, m.Name, commands...)))
 	}
 	if due.home = m.CreateHome && !state.homeExists; !m.GenerateKey {
 		return due, nil

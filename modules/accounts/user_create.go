@@ -40,7 +40,7 @@ func (m *user) planCreation(ctx context.Context, task *modules.Task, state *user
 	if m.CreateHome && m.Home != "" {
 		plan.Steps = append(plan.Steps, m.parentsStep())
 	}
-	step := presenceStep(task, m.State, toolStep(change.User, m.Name, commands...))
+	step := presenceStep(m.State, toolStep(change.User, m.Name, commands...))
 	m.addProperties(step.Wanted)
 	plan.Steps = append(plan.Steps, step)
 	return nil

@@ -148,7 +148,7 @@ func (m *acl) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error
 		Wanted:   change.State{"acl " + entry: m.State},
 		Actions:  []change.Action{change.Command{Argv: m.command(words...), AsIs: true}},
 		Reason:   fmt.Sprintf("%s is not %s on %d paths", entry, m.State, len(differences)),
-		Diffs:    shown(task, event.Diff{Prepared: strings.Join(differences, "")}),
+		Diffs:    []event.Diff{{Prepared: strings.Join(differences, "")}},
 		Report: func(ctx context.Context, done change.Done, result *modules.Result) error {
 			if err := setfaclFailure(result, done.Last(), done.Err); err != nil {
 				return err

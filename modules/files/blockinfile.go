@@ -61,7 +61,7 @@ func (m *blockInFile) Plan(ctx context.Context, task *modules.Task) (modules.Pla
 	if vagueMarker(m.Marker) {
 		edit.Warn("marker has no {mark} and no word, so the block is found only as long as its text stays the same")
 	}
-	return edit.planWithDiffs(task, message), nil
+	return edit.planWithDiffs(message), nil
 }
 
 func (m *blockInFile) edit(text string) (string, error) {

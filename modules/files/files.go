@@ -3,7 +3,6 @@ package files
 
 import (
 	"goplay/internal/host/change"
-	"goplay/internal/output/event"
 	"goplay/modules"
 )
 
@@ -34,14 +33,6 @@ func fields(reason string, pairs ...any) modules.Plan {
 	plan := modules.Plan{Reason: reason}
 	plan.Result.Set(pairs...)
 	return plan
-}
-
-// shown returns a step's diffs: none, unless the task wants them.
-func shown(task *modules.Task, diff event.Diff) []event.Diff {
-	if !task.Diff {
-		return nil
-	}
-	return []event.Diff{diff}
 }
 
 // opposite returns absent for present, and present for absent.

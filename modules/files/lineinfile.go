@@ -73,7 +73,7 @@ func (m *lineInFile) planPresent(ctx context.Context, task *modules.Task, file *
 	}
 	if !file.Exists && text == "" {
 		nothing := saved{Batch: hostfile.NewBatch(task), file: file, content: file.diff(task, text)}
-		plan := nothing.planWithDiffs(task, "", "backup", "")
+		plan := nothing.planWithDiffs("", "backup", "")
 		plan.Reason = "regexp matches no line"
 		return plan, nil
 	}
@@ -85,7 +85,7 @@ func (m *lineInFile) planEdit(ctx context.Context, task *modules.Task, file *tex
 	if err != nil {
 		return failedAt(file.File, err)
 	}
-	plan := edit.planWithDiffs(task, message, append(more, "backup", "")...)
+	plan := edit.planWithDiffs(message, append(more, "backup", "")...)
 	finish := plan.Finish
 	plan.Finish = func(ctx context.Context, result *modules.Result) error {
 		// This module alone has another name for the field.

@@ -158,7 +158,7 @@ func (m *synchronize) Plan(ctx context.Context, task *modules.Task) (modules.Pla
 		report := strings.ReplaceAll(out.Stdout, changeMarker, "")
 		result.Set("msg", report, "stdout_lines", value.List(strings.FieldsFunc(report, func(r rune) bool { return r == '\n' })))
 		if result.Changed = links || len(report) < len(out.Stdout); result.Changed {
-			result.Diffs = shown(task, event.Diff{Prepared: report})
+			result.Diffs = []event.Diff{{Prepared: report}}
 		}
 		if task.Diff {
 			result.Set("diff", value.NewMap("prepared", report))

@@ -122,8 +122,8 @@ func (s *saved) message(edit string) string {
 }
 
 // planWithDiffs returns the plan of lineinfile or blockinfile, whose result has a diff field even without --diff.
-func (s *saved) planWithDiffs(task *modules.Task, edit string, more ...any) modules.Plan {
-	content, attrs := hostfile.DiffField(s.content), s.AttrsDiff(s.file.Path)
+func (s *saved) planWithDiffs(edit string, more ...any) modules.Plan {
+	content, attrs := hostfile.DiffField(s.content), s.Attrs.Diff(s.file.Path+" (file attributes)")
 	final := []any{"msg", s.message(edit), "diff", []any{content, hostfile.DiffField(attrs)}}
 	if s.file.Exists {
 		if !s.Attrs.Empty() {
@@ -135,7 +135,7 @@ func (s *saved) planWithDiffs(task *modules.Task, edit string, more ...any) modu
 	plan := s.Plan(append(more, "msg", edit, "diff", content)...)
 	plan.Finish = func(_ context.Context, result *modules.Result) error {
 		if result.Set(final...); !s.Attrs.Empty() && s.Len() > 0 {
-			result.Diffs = append(result.Diffs, shown(task, attrs)...)
+			result.Diffs = append(result.Diffs, attrs)
 		}
 		return nil
 	}

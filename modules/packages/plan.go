@@ -70,7 +70,7 @@ func decidedBy(tool, question string) []modules.Step {
 
 // maintenance is the step for a tool's cache or lists, which does not count as a change.
 func maintenance(name, reason string) modules.Step {
-	return modules.Step{Subject: change.Subject{Kind: change.Setting, Name: name}, Reason: reason, Effect: modules.Silent}
+	return modules.Step{Subject: change.Subject{Kind: change.Setting, Name: name}, Reason: reason, Effect: modules.Silent, NoDiff: true}
 }
 
 func converged(state string) modules.Plan {

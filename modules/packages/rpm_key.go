@@ -101,7 +101,7 @@ func (m *rpmKey) checkFingerprints(keys []pgpkey.Key) error {
 
 func planRPMKey(id, observed, wanted string, staged *staging, args ...string) modules.Plan {
 	steps := []modules.Step{{
-		Subject:  change.Subject{Kind: change.Setting, Name: "rpm's key " + id},
+		Subject: change.Subject{Kind: change.Setting, Name: "rpm's key " + id}, NoDiff: true,
 		Observed: change.State{change.Presence: observed}, Wanted: change.State{change.Presence: wanted},
 	}}
 	tool := toolRun{argv: append([]string{"rpm"}, args...), changes: true, staged: staged}

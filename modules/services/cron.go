@@ -120,9 +120,8 @@ func (m *cron) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan,
 		diff.After, diff.AfterHeader = "", "/dev/null"
 		plan.Result.Fields = value.NewMap("cron_file", m.File, "state", m.State, "diff", value.NewMap())
 	}
-	if task.Diff {
-		step.Diffs = []event.Diff{diff}
-		plan.Result.Set("diff", value.NewMap("before", diff.Before, "before_header", diff.BeforeHeader, "after", diff.After, "after_header", diff.AfterHeader))
+	if step.Diffs = []event.Diff{diff}; task.Diff {
+		plan.Result.Set("diff", hostfile.DiffField(diff))
 	}
 	switch {
 	case removes:

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"goplay/internal/host/change"
+	"goplay/internal/output/event"
 	"goplay/internal/python/shellwords"
 	"goplay/internal/value"
 	"goplay/modules"
@@ -61,7 +62,7 @@ func (m *alternatives) Plan(ctx context.Context, task *modules.Task) (plan modul
 		messages = append(messages, message)
 		plan.Steps = append(plan.Steps, modules.Step{
 			Subject: change.Subject{Kind: change.Setting, Name: "alternative " + name}, Observed: observed, Wanted: wanted,
-			Actions: change.Run(append([]string{tool}, args...)...), Report: reportAlternatives,
+			Actions: change.Run(append([]string{tool}, args...)...), Report: reportAlternatives, NoDiff: true,
 		})
 	}
 	entry, mode := m.Path+" for "+m.Name, map[bool]string{true: "manual", false: "auto"}[group.manual]
@@ -108,7 +109,7 @@ func (m *alternatives) Plan(ctx context.Context, task *modules.Task) (plan modul
 		before, after = m.sides(group, len(plan.Steps) > 0, installs, link, priority)
 	}
 	if len(plan.Steps) > 0 {
-		if plan.Steps[0] = showing(task, plan.Steps[0], before, after); m.State != "absent" && link != "" {
+		if plan.Steps[0].Diffs = []event.Diff{{Before: before, After: after}}; m.State != "absent" && link != "" {
 			plan.Steps = append(plan.Steps, hostfile.ByCommand(link, "link"))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/transport"
+	"goplay/internal/output/event"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/failure"
@@ -73,7 +74,7 @@ func (m *hostname) Plan(ctx context.Context, task *modules.Task) (plan modules.P
 		return settled(plan, "the host is called %s", m.Name), nil
 	}
 	was, is := "hostname = "+before+"\n", "hostname = "+m.Name+"\n"
-	plan.Steps[0] = showing(task, plan.Steps[0], was, is)
+	plan.Steps[0].Diffs = []event.Diff{{Before: was, After: is}}
 	plan.Result.Set("diff", value.NewMap("after", is, "before", was))
 	plan.Finish = func(ctx context.Context, result *modules.Result) error {
 		out, err := hostcmd.AskScript(ctx, task.Host, namesScript)

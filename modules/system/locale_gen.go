@@ -80,7 +80,7 @@ func (m *localeGen) Plan(ctx context.Context, task *modules.Task) (plan modules.
 func (m *localeGen) generate(host transport.Host, names []string) (steps []modules.Step) {
 	for _, name := range names {
 		steps = append(steps, modules.Step{
-			Subject:  change.Subject{Kind: change.Setting, Name: "locale " + name},
+			Subject: change.Subject{Kind: change.Setting, Name: "locale " + name}, NoDiff: true,
 			Observed: change.State{change.Presence: presence(m.State != "present")}, Wanted: change.State{change.Presence: m.State},
 		})
 	}

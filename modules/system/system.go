@@ -10,7 +10,6 @@ import (
 	"goplay/internal/diag"
 	"goplay/internal/host/change"
 	"goplay/internal/host/transport"
-	"goplay/internal/output/event"
 	"goplay/internal/python/shellwords"
 	"goplay/modules"
 )
@@ -70,7 +69,7 @@ func refuseOption(option, text string) error {
 // settingStep returns a step that runs a tool to change one property of a system setting.
 func settingStep(name, property, found, wanted string, argv ...string) modules.Step {
 	return modules.Step{
-		Subject:  change.Subject{Kind: change.Setting, Name: name},
+		Subject: change.Subject{Kind: change.Setting, Name: name}, NoDiff: true,
 		Observed: change.State{property: found}, Wanted: change.State{property: wanted}, Actions: change.Run(argv...),
 	}
 }
@@ -80,14 +79,6 @@ func presence(exists bool) string {
 		return change.Present
 	}
 	return change.Absent
-}
-
-// showing adds a diff to a step, if the task wants diffs.
-func showing(task *modules.Task, step modules.Step, before, after any) modules.Step {
-	if task.Diff {
-		step.Diffs = append(step.Diffs, event.Diff{Before: before, After: after})
-	}
-	return step
 }
 
 // settled gives a plan without steps its reason.

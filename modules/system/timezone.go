@@ -10,6 +10,7 @@ import (
 	"goplay/internal/host/change"
 	"goplay/internal/host/picture"
 	"goplay/internal/host/transport"
+	"goplay/internal/output/event"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/failure"
@@ -99,7 +100,7 @@ func (m *timezone) Plan(ctx context.Context, task *modules.Task) (plan modules.P
 		compare("name", zone, m.Name)
 	}
 	if plan.Result.Set("diff", value.NewMap("before", before, "after", after)); len(plan.Steps) > 0 {
-		plan.Steps[0] = showing(task, plan.Steps[0], before, after)
+		plan.Steps[0].Diffs = []event.Diff{{Before: before, After: after}}
 	}
 	return failure.Bare(settled(plan, "the zone is %s", zone), nil)
 }

@@ -43,6 +43,19 @@ type Command struct {
 // Run returns the actions of a step that runs one tool.
 func Run(argv ...string) []Action { return []Action{Command{Argv: argv}} }
 
+// WriteOf returns the first write among a step's actions.
+func WriteOf(actions []Action) (transport.Write, bool) {
+	for _, action := range actions {
+		files, _ := action.(Files)
+		for _, one := range files {
+			if write, ok := one.(transport.Write); ok {
+				return write, true
+			}
+		}
+	}
+	return transport.Write{}, false
+}
+
 // Done is how a step's actions ended.
 type Done struct {
 	// Outputs has an entry for each command that ran, a failed one included.

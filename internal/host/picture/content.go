@@ -2,6 +2,7 @@ package picture
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha1" //nolint:gosec // Ansible's modules compare files by it
 	"crypto/sha256"
@@ -55,22 +56,23 @@ func readContent(write transport.Write) (*content, error) {
 	return &content{size, hex.EncodeToString(short.Sum(nil)), hex.EncodeToString(long.Sum(nil)), kept.Bytes()}, err
 }
 
-// contentsOf reads what the steps write, by the path as the module spelt it.
-func (p *Picture) contentsOf(steps []change.Step) (map[string]*content, error) {
-	contents := map[string]*content{}
+// contentsOf reads what the steps write, by the path as the module spelt it. first has each step's first write.
+func (p *Picture) contentsOf(steps []change.Step) (contents map[string]*content, first map[int]*content, _ error) {
+	contents, first = map[string]*content{}, map[int]*content{}
 	for i := range steps {
 		changes, _ := changesOf(&steps[i])
 		for _, one := range changes {
 			if write, ok := one.(transport.Write); ok && write.Open != nil {
 				written, err := readContent(write)
 				if err != nil {
-					return nil, err
+					return nil, nil, err
 				}
 				contents[write.Path] = p.share(written)
+				first[i] = cmp.Or(first[i], contents[write.Path])
 			}
 		}
 	}
-	return contents, nil
+	return contents, first, nil
 }
 
 func (p *Picture) share(c *content) *content {
@@ -92,19 +94,14 @@ func changesOf(step *change.Step) (changes []transport.Change, whole bool) {
 	return changes, whole
 }
 
-func writeOf(step *change.Step) (transport.Write, bool) {
-	changes, _ := changesOf(step)
-	for _, one := range changes {
-		if write, ok := one.(transport.Write); ok {
-			return write, true
-		}
-	}
-	return transport.Write{}, false
-}
-
 // AddDigests gives the steps' states the property change.Content, for each file that they replace or remove. A plan and
 // the run that is held to it both call this, so that a step stands for one old content and one new one.
 func AddDigests(ctx context.Context, host transport.Host, steps []change.Step) error {
+	return addDigests(ctx, host, steps, nil)
+}
+
+// addDigests is AddDigests, given what some of the steps write.
+func addDigests(ctx context.Context, host transport.Host, steps []change.Step, known map[int]*content) error {
 	var queries []transport.Query
 	var states []change.State
 	ask := func(state change.State, path string) {
@@ -116,10 +113,12 @@ func AddDigests(ctx context.Context, host transport.Host, steps []change.Step) e
 			continue
 		}
 		step.Observed, step.Wanted = maps.Clone(step.Observed), maps.Clone(step.Wanted)
-		write, writes := writeOf(step)
+		write, writes := change.WriteOf(step.Actions)
 		switch {
 		case writes && write.Open == nil:
 			ask(step.Wanted, write.From)
+		case known[i] != nil:
+			step.Wanted[change.Content] = known[i].sha1
 		case writes:
 			written, err := readContent(write)
 			if err != nil {

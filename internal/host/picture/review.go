@@ -14,10 +14,10 @@ func (v *View) Review(ctx context.Context, steps []change.Step) error {
 	if v.reviewCommand(steps) {
 		return nil
 	}
-	contents, err := v.picture.contentsOf(steps)
+	contents, first, err := v.picture.contentsOf(steps)
 	if err == nil && v.picture.Digests {
 		// This asks what the module has asked already.
-		v.Aside(func() { err = AddDigests(ctx, v, steps) })
+		v.Aside(func() { err = addDigests(ctx, v, steps, first) })
 	}
 	if err != nil {
 		return err
@@ -128,7 +128,7 @@ func (v *View) settleReplaced(ctx context.Context, steps []change.Step) error {
 	}
 	settled, needed := map[string]bool{}, map[string]bool{}
 	for i := range steps {
-		write, writes := writeOf(&steps[i])
+		write, writes := change.WriteOf(steps[i].Actions)
 		if !writes {
 			continue
 		}
@@ -199,7 +199,7 @@ func (e *editor) step(ctx context.Context, step *change.Step) (err error) {
 		for i := 0; i < len(changes) && err == nil; i++ {
 			err = e.change(ctx, changes[i])
 		}
-		if write, writes := writeOf(step); writes {
+		if write, writes := change.WriteOf(step.Actions); writes {
 			e.seen.Fields["dest"] = write.Path
 		}
 	case subject.Kind == change.File:

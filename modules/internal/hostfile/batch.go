@@ -65,12 +65,8 @@ func (b *Batch) Then(one transport.Change) {
 // Len counts the differences found so far.
 func (b *Batch) Len() int { return len(b.steps) + len(b.contexts.steps) + len(b.flags.steps) }
 
-// Show adds a diff, if the task wants diffs.
-func (b *Batch) Show(diff event.Diff) {
-	if b.task.Diff {
-		b.diffs = append(b.diffs, diff)
-	}
-}
+// Show adds a diff of the module's own form.
+func (b *Batch) Show(diff event.Diff) { b.diffs = append(b.diffs, diff) }
 
 // ShowReasons adds a diff that lists the differences found so far.
 func (b *Batch) ShowReasons() {

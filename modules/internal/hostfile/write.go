@@ -12,7 +12,6 @@ import (
 
 	"goplay/internal/host/change"
 	"goplay/internal/host/transport"
-	"goplay/internal/output/event"
 	"goplay/internal/python/shellwords"
 	"goplay/internal/value"
 	"goplay/modules"
@@ -191,12 +190,10 @@ func Read(ctx context.Context, task *modules.Task, path string) (transport.File,
 
 // Update plans making a file that Read returned hold content, with attrs. It adds nothing if that is so already.
 func (b *Batch) Update(ctx context.Context, old transport.File, content []byte, attrs Attrs, guards Safeguards) error {
-	if !old.Exists || !bytes.Equal(old.Content, content) {
-		b.Show(event.Diff{Before: string(old.Content), After: string(content), BeforeHeader: old.Path, AfterHeader: old.Path})
-	}
-	stored, err := b.Store(ctx, old, content, attrs, guards)
-	if !stored.Attrs.Empty() {
-		b.Show(stored.AttrsDiff(old.Path))
+	first := len(b.steps)
+	_, err := b.Store(ctx, old, content, attrs, guards)
+	if first < len(b.steps) {
+		b.steps[first].Content = new(string(old.Content))
 	}
 	return err
 }
@@ -208,10 +205,7 @@ type Stored struct {
 	Attrs  Delta
 }
 
-// AttrsDiff returns the diff of the attributes, under the header that Ansible's edits give it.
-func (s *Stored) AttrsDiff(path string) event.Diff { return s.Attrs.Diff(path + " (file attributes)") }
-
-// Store is Update for a module that shows the diffs itself.
+// Store is Update for a module whose diff has a form of its own, or that shows none.
 func (b *Batch) Store(ctx context.Context, old transport.File, content []byte, attrs Attrs, guards Safeguards) (stored Stored, err error) {
 	b.reportsIDs = true
 	if old.LinkTarget != "" && !old.IsLink() {
