@@ -62,6 +62,18 @@ func (m *Match) Span(n int) (start, end int) {
 	return m.in.offsets[start], m.in.offsets[end]
 }
 
+// byteSpans returns the start and end of each group in turn.
+func (m *Match) byteSpans() []int {
+	if m.in.offsets == nil {
+		return m.spans
+	}
+	spans := make([]int, len(m.spans))
+	for n := range len(spans) / 2 {
+		spans[2*n], spans[2*n+1] = m.Span(n)
+	}
+	return spans
+}
+
 // Group returns the text of group n, and whether it took part in the match.
 func (m *Match) Group(n int) (string, bool) {
 	start, end := m.Span(n)

@@ -1,10 +1,12 @@
 // Package pyre gives regular expressions the syntax and meaning of Python's re module.
 //
 // A pattern is translated to one for dlclark/regexp2 that spells out every class, anchor and flag.
+// What Go's own parser can tell about that pattern spares regexp2 most of a long text: see shortcuts.
 // Text need not be UTF-8: a stray byte counts as one character and comes back unchanged.
 package pyre
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -37,6 +39,7 @@ type Regexp struct {
 	translation
 	// advance is search, refusing an empty match where the search starts.
 	search, match, fullMatch, advance *program
+	shortcuts                         func() shortcuts
 }
 
 type cacheKey struct {
@@ -85,6 +88,7 @@ func compile(pattern string, flags Flags) (*Regexp, error) {
 		match:     &program{source: `\A` + body},
 		fullMatch: &program{source: `\A` + body + `\z`},
 		advance:   &program{source: translated.starts + body + `(?!\G)`},
+		shortcuts: sync.OnceValue(func() shortcuts { return findShortcuts(translated.body) }),
 	}
 	if _, err := re.search.with(matchTimeout); err != nil {
 		return nil, fmt.Errorf("cannot compile the regular expression '%s'", pattern)
@@ -105,12 +109,19 @@ func (re *Regexp) GroupIndex(name string) int { return groupIndex(re.names, name
 func (re *Regexp) GroupName(n int) string { return re.names[n] }
 
 // Search returns the first match anywhere in text, or nil. The error reports a search that took too long.
-func (re *Regexp) Search(text string) (*Match, error) {
-	return re.run(re.search, decode(text, re.flags), 0)
+func (re *Regexp) Search(text string) (first *Match, err error) {
+	err = re.each(text, 1, func(m *Match) error {
+		first = m
+		return nil
+	})
+	return first, err
 }
 
 // Match returns the match at the start of text, or nil.
 func (re *Regexp) Match(text string) (*Match, error) {
+	if re.rulesOut(text) {
+		return nil, nil
+	}
 	return re.run(re.match, decode(text, re.flags), 0)
 }
 
@@ -130,22 +141,36 @@ func (re *Regexp) FindAll(text string, limit int) (matches []*Match, err error) 
 	return matches, err
 }
 
-func (re *Regexp) each(text string, limit int, visit func(*Match) error) error {
+func (re *Regexp) each(text string, limit int, visit func(*Match) error) (failure error) {
+	if limit < 0 || re.rulesOut(text) {
+		return nil
+	}
+	scan, count := re.scan, 0
+	if len(text) >= longText {
+		scan = re.scanLong
+	}
+	err := scan(text, func(m *Match) bool {
+		failure, count = visit(m), count+1
+		return failure == nil && count != limit
+	})
+	return cmp.Or(err, failure)
+}
+
+// scan has regexp2 find the matches that do not overlap, until visit returns false.
+func (re *Regexp) scan(text string, visit func(*Match) bool) error {
 	in, next, from := decode(text, re.flags), re.search, 0
-	for count := 0; limit == 0 || count < limit; count++ {
+	for {
 		m, err := re.run(next, in, from)
 		if m == nil {
 			return err
 		}
-		if err := visit(m); err != nil {
-			return err
-		}
-		next, from = re.search, m.spans[1]
-		if m.spans[0] == m.spans[1] {
+		if next, from = re.search, m.spans[1]; m.spans[0] == m.spans[1] {
 			next = re.advance
 		}
+		if !visit(m) {
+			return nil
+		}
 	}
-	return nil
 }
 
 // Sub is re.subn: it replaces at most limit matches (all, if 0) and says how many it replaced.

@@ -232,11 +232,19 @@ func (t *translator) anchor() string {
 	case t.take(`\Z`), t.take(`\z`):
 		return `\z`
 	case t.take(`\b`):
-		return fmt.Sprintf("(?:(?<=[%[1]s])(?![%[1]s])|(?<![%[1]s])(?=[%[1]s]))", category('w', t.flags))
+		return boundary(true, t.flags)
 	case t.take(`\B`):
-		return fmt.Sprintf("(?:(?<=[%[1]s])(?=[%[1]s])|(?<![%[1]s])(?![%[1]s]))", category('w', t.flags))
+		return boundary(false, t.flags)
 	}
 	return ""
+}
+
+// boundary returns the pattern for the edge of a word, or for any other place.
+func boundary(isEdge bool, flags Flags) string {
+	if isEdge {
+		return fmt.Sprintf("(?:(?<=[%[1]s])(?![%[1]s])|(?<![%[1]s])(?=[%[1]s]))", category('w', flags))
+	}
+	return fmt.Sprintf("(?:(?<=[%[1]s])(?=[%[1]s])|(?<![%[1]s])(?![%[1]s]))", category('w', flags))
 }
 
 func (t *translator) atom() string {
