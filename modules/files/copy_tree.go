@@ -135,7 +135,7 @@ func (m *copier) planRemoteTree(ctx context.Context, task *modules.Task, src tra
 		return modules.Plan{}, err
 	}
 	top := treeTop(src.Path)
-	entries := []treeEntry{{parcel: parcel{base: top, mode: src.Mode}, kind: fs.ModeDir, modified: src.Modified, label: src.Context}}
+	entries := []treeEntry{{parcel: parcel{Source: hostfile.Remote(src), base: top, mode: src.Mode}, kind: fs.ModeDir, modified: src.Modified, label: src.Context}}
 	for _, file := range found {
 		if file.Denied || file.Type&^(fs.ModeDir|fs.ModeSymlink) != 0 {
 			return modules.Plan{}, fmt.Errorf("cannot copy %s: it is not a readable file, folder or link", file.Path)
@@ -191,13 +191,33 @@ func (m *treeSync) plan(ctx context.Context, task *modules.Task, entries []treeE
 			return dest, err
 		}
 	}
-	for i, entry := range entries {
-		if err := m.syncEntry(ctx, found[i+1], entry); err != nil {
+	for _, i := range m.order(entries, found[1:]) {
+		if err := m.syncEntry(ctx, found[i+1], entries[i]); err != nil {
 			return dest, err
 		}
 	}
 	m.keepTimesAndLabels(entries, found[1:])
 	return dest, nil
+}
+
+// order returns the entries' places with like changes together, so that the host can make each kind with few programs.
+// Each folder still comes before its contents, which follow a new one at once.
+func (m *treeSync) order(entries []treeEntry, found []transport.File) []int {
+	var folders, replaced, others, made []int
+	isNew := map[string]bool{}
+	for i, entry := range entries {
+		switch name := path.Clean(entry.base); {
+		case isNew[path.Dir(name)] || entry.kind == fs.ModeDir && !found[i].Exists:
+			made, isNew[name] = append(made, i), true
+		case entry.kind == fs.ModeDir:
+			folders = append(folders, i)
+		case found[i].IsRegular() && found[i].Checksum != entry.SHA1:
+			replaced = append(replaced, i)
+		default:
+			others = append(others, i)
+		}
+	}
+	return slices.Concat(folders, replaced, others, made)
 }
 
 // keepTimesAndLabels plans those of the folders that are made and of what is in them. It follows all the writing.
@@ -318,6 +338,8 @@ func (m *treeSync) syncFolder(ctx context.Context, old transport.File, entry tre
 		}
 	}
 	switch {
+	case !old.Exists && m.RemoteSrc && (m.LocalFollow == nil || !*m.LocalFollow):
+		return m.batch.MkdirAsCopy(ctx, old.Path, entry.From, attrs)
 	case !old.Exists:
 		return m.batch.Mkdir(ctx, old.Path, attrs, nil)
 	case !old.IsDir():

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"goplay/internal/host/change"
 	"goplay/internal/host/transport"
@@ -59,6 +60,8 @@ func (m *merge) placements(ctx context.Context) ([]change.Action, error) {
 		return m.copiesIntoPlace(), err
 	}
 	changes, places := change.Files(slices.Clone(m.removals)), []string{}
+	// The moves into one folder share a program.
+	slices.SortStableFunc(m.moves, func(a, b transport.Rename) int { return strings.Compare(hostfile.Dir(a.To), hostfile.Dir(b.To)) })
 	for _, move := range m.moves {
 		changes, places = append(changes, move), append(places, move.To)
 	}

@@ -15,8 +15,8 @@ type sameAttrs struct {
 	follow      bool
 }
 
-// do makes the changes. When they only set the attributes of many files, a few commands do it, which is far quicker
-// than two for each file.
+// do makes the changes. When they only set the attributes and times of many files, a few commands do it, which is far
+// quicker than two for each file.
 func (changes Files) do(ctx context.Context, host transport.Host, _ *Done) error {
 	const many = 100
 	if len(changes) == 0 {
@@ -26,9 +26,13 @@ func (changes Files) do(ctx context.Context, host transport.Host, _ *Done) error
 	}
 	var order []sameAttrs
 	paths := map[sameAttrs][]string{}
+	var times []transport.Change
 	for _, change := range changes {
 		set, ok := change.(transport.SetAttrs)
-		if !ok {
+		if _, isTime := change.(transport.SetTimes); isTime {
+			times = append(times, change)
+			continue
+		} else if !ok {
 			return host.Apply(ctx, changes...)
 		}
 		key := sameAttrs{owner: strings.TrimSuffix(set.Attrs.Owner+":"+set.Attrs.Group, ":"), follow: set.Follow}
@@ -48,7 +52,10 @@ func (changes Files) do(ctx context.Context, host transport.Host, _ *Done) error
 			return err
 		}
 	}
-	return nil
+	if times == nil {
+		return nil
+	}
+	return host.Apply(ctx, times...)
 }
 
 func (s sameAttrs) commands(paths []string) (commands []Action) {

@@ -34,6 +34,9 @@ type Write struct {
 	Backup string
 	// Unsafe allows writing in place when renaming fails, as it does onto a bind mount.
 	Unsafe bool
+	// Replaces says that the caller has just seen a regular file without set-ID bits at Path. Many such files may be
+	// staged together.
+	Replaces bool
 }
 
 // ValidationError is returned by Apply when a Write's Validate command fails.
@@ -50,6 +53,9 @@ type Mkdir struct {
 	// Missing says that the caller has just seen nothing at Path. Such folders, and what the next changes put
 	// in them, may be made all at once, so that a failure among them leaves none.
 	Missing bool
+	// CopyOf names a folder on the host. It says that the changes which follow at once fill Path with all that this
+	// folder holds, and that those of SetTimes only give the copies their sources' times. One program may then do it all.
+	CopyOf string
 }
 
 // Link makes Path a link to Target, replacing any file or link there in one step.

@@ -47,21 +47,36 @@ func FuzzFrames(f *testing.F) {
 
 // A host may send anything. It must not make goplay panic.
 func FuzzFindings(f *testing.F) {
-	f.Add("rw/a\x00/b\x00", "81a4/0/0/6/8/4096/7/9/0:0/1/1.5/-2.5/3/root/root//a\n", "abc  /a\n")
-	f.Add("/a\x00/a\nb\x00", "a1ff/0/0/6/8/4096/7/9/0/1/1/2/3/UNKNOWN/0//a\nb\n", "/a\x00b")
+	f.Add("rw,,\x00/a\x00/b\x00", "81a4/0/0/6/8/4096/7/9/0:0/1/1.5/-2.5/3/root/root//a\n", "abc  /a\n")
+	f.Add(",,\x00/a\x00/a\nb\x00", "a1ff/0/0/6/8/4096/7/9/0/1/1/2/3/UNKNOWN/0//a\nb\n", "/a\x00b")
 	f.Fuzz(func(t *testing.T, access, status, other string) {
 		found := newFindings()
-		must(t, found.take("access", "", []byte(access)))
+		_ = found.take("access", "", []byte(access))
 		_ = found.take("lstat", "", []byte(status))
-		for _, kind := range []string{"stat", "link", "sum", "sums", "unreadable"} {
+		for _, kind := range []string{"stat", "link", "links", "sum", "sums", "unreadable"} {
 			_ = found.take(kind, "sha1", []byte(other))
 		}
-		for _, path := range found.inWalkOrder() {
+		for path := range found.own {
 			if file, _ := found.answer(Query{Path: path, Checksum: "sha1"}, path, ""); !file.Exists {
 				t.Errorf("%q is listed, and does not exist", path)
 			}
 		}
 		_ = new(greeting).parse(map[string]string{"system": access, "root": status, "id": other})
+	})
+}
+
+func FuzzListing(f *testing.F) {
+	f.Add("rw/f/644/0/0/6/8/7/9/1/1.0000000000/-2.5000000000/3.0000000000/\x00a/b\x00\x00")
+	f.Add("2\x00./a\x00./../b\x00")
+	f.Fuzz(func(t *testing.T, text string) {
+		entries, _ := parseEntries(text)
+		names, _ := parseNames(text)
+		takeSums(text, entries)
+		for _, entry := range append(entries, names...) {
+			if !filepath.IsLocal(entry.name) {
+				t.Errorf("%q leads out of the folder", entry.name)
+			}
+		}
 	})
 }
 

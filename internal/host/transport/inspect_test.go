@@ -94,7 +94,14 @@ func testWalk(s subject) {
 	for i := range 2*pathsPerCall + 1 {
 		s.put("folder/"+strconv.Itoa(i), "", 0o600)
 	}
+	must(s.T, os.Chtimes(s.put("stray\xff", "", 0o600), time.Time{}, time.Unix(-2, 0)))
+	if os.Getuid() == 0 {
+		must(s.T, os.Chown(s.dir+"folder/1", 1, 1))
+		must(s.T, os.Chown(s.dir+"folder/2", 1, 1))
+		must(s.T, os.Chown(s.dir+"folder/3", 4321, 1))
+	}
 	for _, walk := range []Walk{
+		{Root: s.dir + "folder", Follow: true}, {Root: s.dir, Follow: true, Depth: 2},
 		{Root: s.dir}, {Root: s.dir + "folder", Depth: 1}, {Root: s.dir, Depth: 2, Checksum: "sha1"},
 		{Root: s.dir, Follow: true, Checksum: "md5"}, {Root: s.dir + "shortcut"},
 	} {

@@ -30,6 +30,11 @@ type editor struct {
 	pending strings.Builder
 	// failure is the first change that the host refused. The shell skips all steps after it.
 	failure error
+	// oneByOne is set once the host could not make many changes at once. cloned has the paths that cp gave their times.
+	oneByOne bool
+	cloned   map[string]bool
+	// loaded is set once the shell has been sent sh/bulk.sh.
+	loaded bool
 
 	// ahead counts the full pieces that were sent and that the shell has not begun. window is the limit for that count.
 	ahead, window int
@@ -196,6 +201,9 @@ func (e *editor) sweep(folder string) {
 
 // change adds the steps of the next change, or of several that can share them.
 func (e *editor) change() error {
+	if done, err := e.inBulk(); done || err != nil {
+		return err
+	}
 	switch c := e.changes[e.index].(type) {
 	case Write:
 		return e.write(c)
@@ -220,6 +228,9 @@ func (e *editor) change() error {
 		}
 		e.step(function, ownerOf(c.Attrs), modeOf(c.Attrs), e.abs(c.Path))
 	case SetTimes:
+		if e.cloned[e.abs(c.Path)] {
+			break
+		}
 		if c.Now {
 			e.step("gp_touch", e.abs(c.Path))
 			break
@@ -233,8 +244,13 @@ func (e *editor) change() error {
 
 func (e *editor) touch(path, option string, t time.Time) {
 	if !t.IsZero() {
-		e.step("gp_touch", e.abs(path), option, t.UTC().Format(time.RFC3339Nano), t.UTC().Format("200601021504.05"))
+		e.step(append([]string{"gp_touch", e.abs(path), option}, touchTimes(t)...)...)
 	}
+}
+
+// touchTimes writes a time for touch's -d, and in whole seconds for its -t.
+func touchTimes(t time.Time) []string {
+	return []string{t.UTC().Format(time.RFC3339Nano), t.UTC().Format("200601021504.05")}
 }
 
 // withoutEndSlash keeps tools from following a link at the end of a path.

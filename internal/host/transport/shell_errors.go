@@ -50,7 +50,7 @@ func changeError(change Change, complaint string) error {
 	switch c := change.(type) {
 	case Write:
 		op, path, attrs = "write", c.Path, c.Attrs
-		if strings.HasPrefix(complaint, "cat: ") && c.From != "" && strings.Contains(complaint, c.From) {
+		if strings.HasPrefix(complaint, "cat: ") && c.From != "" && !containsAny(complaint, "write error", "cat: stdout") {
 			op, path = "open", c.From
 		} else if strings.HasPrefix(complaint, "chown: ") || strings.HasPrefix(complaint, "chmod: ") {
 			op = "change attributes of"

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -41,13 +40,7 @@ func (f *findings) take(kind, detail string, body []byte) error {
 	}
 	switch text := string(body); kind {
 	case "access":
-		f.batch = f.batch[:0]
-		for entry := range strings.SplitSeq(text, "\x00") {
-			if slash := strings.IndexByte(entry, '/'); slash >= 0 {
-				f.access[entry[slash:]] = entry[:slash]
-				f.batch = append(f.batch, entry[slash:])
-			}
-		}
+		return f.takeAccess(text)
 	case "lstat":
 		return f.takeStatuses(text, f.own)
 	case "stat":
@@ -55,6 +48,11 @@ func (f *findings) take(kind, detail string, body []byte) error {
 	case "link":
 		path, target, _ := strings.Cut(text, "\x00")
 		f.targets[path] = target
+	case "links":
+		words := strings.Split(text, "\x00")
+		for i, path := range words[:len(words)/2] {
+			f.targets[path] = words[len(words)/2+i]
+		}
 	case "sum":
 		path, line, _ := strings.Cut(text, "\x00")
 		if fields := strings.Fields(line); len(fields) > 0 {
@@ -74,6 +72,19 @@ func (f *findings) take(kind, detail string, body []byte) error {
 	case "partial":
 	default:
 		return errGarbled
+	}
+	return nil
+}
+
+// takeAccess reads the rights to a batch of paths, each of which ends in a comma, and then the paths.
+func (f *findings) takeAccess(text string) error {
+	words := strings.Split(strings.TrimSuffix(text, "\x00"), "\x00")
+	rights := strings.Split(words[0], ",")
+	if f.batch = words[1:]; len(rights) != len(words) {
+		return errGarbled
+	}
+	for i, path := range f.batch {
+		f.access[path] = rights[i]
 	}
 	return nil
 }
@@ -199,17 +210,4 @@ func (f *findings) answer(query Query, path, index string) (File, error) {
 		file.Checksum = hex.EncodeToString(digest.Sum(nil))
 	}
 	return file, nil
-}
-
-// inWalkOrder sorts by name within each folder, and puts a folder's contents right after it.
-func (f *findings) inWalkOrder() []string {
-	keys := make([]string, 0, len(f.own))
-	for path := range f.own {
-		keys = append(keys, strings.ReplaceAll(path, "/", "\x00"))
-	}
-	slices.Sort(keys)
-	for i, key := range keys {
-		keys[i] = strings.ReplaceAll(key, "\x00", "/")
-	}
-	return keys
 }

@@ -2,16 +2,16 @@ package transport
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// pathsPerCall keeps a tool's arguments within every system's limit.
-const pathsPerCall = 64
+// pathsPerCall bounds the lists that the shell builds, which takes quadratic time.
+const pathsPerCall = 256
 
 func (s *shell) inspect(ctx context.Context, env map[string]string, queries []Query) ([]File, error) {
 	code := s.inspection(queries)
@@ -81,54 +81,27 @@ func following(follow bool) string { return "gp_follow=" + flag(follow) + "\n" }
 func inBatches(paths []string, function ...string) string {
 	var code strings.Builder
 	slices.Sort(paths)
-	for batch := range slices.Chunk(slices.Compact(paths), pathsPerCall) {
+	for batch := range batches(slices.Compact(paths), pathsPerCall) {
 		code.WriteString(call(slices.Concat(function, batch)...))
 	}
 	return code.String()
 }
 
-func (s *shell) walk(ctx context.Context, walk Walk) ([]File, error) {
-	root := s.abs(walk.Root)
-	if root == "" {
-		return nil, checkWalkRoot(File{})
-	}
-	folder := strings.TrimSuffix(root, "/")
-	code := following(true) + call("gp_describe", root) + following(walk.Follow) +
-		fmt.Sprintf("gp_depth=%d gp_checksum=%s\n", walk.Depth, walk.Checksum) + call("gp_walk", folder) + "gp_say end"
-	found := newFindings()
-	if err := s.ask(ctx, code, found.read); err != nil {
-		return nil, err
-	}
-	if err := checkWalkRoot(found.describe(walk.Root, root, true)); err != nil {
-		return nil, err
-	}
-	var files []File
-	for _, path := range found.inWalkOrder() {
-		name, inside := strings.CutPrefix(path, folder+"/")
-		if path == root {
-			continue
-		}
-		// Callers join these names to local paths, so a host must not be able to send a name that leads outside the folder.
-		if !inside || slices.ContainsFunc(strings.Split(name, "/"), isNoName) {
-			return nil, errGarbled
-		}
-		query := Query{Path: below(walk.Root, name), Follow: walk.Follow, Checksum: walk.Checksum}
-		file, err := found.answer(query, path, "")
-		if err != nil {
-			return nil, err
-		}
-		if !file.Exists {
-			file = found.describe(query.Path, path, false)
-		}
-		if file.Exists {
-			file.Denied = file.Denied || file.IsDir() && (!file.Readable || !file.Executable)
-			files = append(files, file)
+// batches cuts paths into lists of at most limit that a program can take as its arguments.
+func batches(paths []string, limit int) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		for rest := paths; len(rest) > 0; {
+			count := 0
+			for bytes := 0; count < min(len(rest), limit) && bytes < argumentBytes; count++ {
+				bytes += len(rest[count]) + argumentOverhead
+			}
+			if !yield(rest[:count]) {
+				return
+			}
+			rest = rest[count:]
 		}
 	}
-	return files, nil
 }
-
-func isNoName(part string) bool { return part == "" || part == "." || part == ".." }
 
 func (s *shell) read(ctx context.Context, path string, to io.Writer) error {
 	var failure error

@@ -13,6 +13,8 @@ const (
 	largestTree = 32 << 20
 	// argumentBytes keeps a program's arguments below every system's limit.
 	argumentBytes = 96 << 10
+	// argumentOverhead is what an argument takes beyond its text: a zero byte and a pointer.
+	argumentOverhead = 9
 )
 
 // treePart is a change that makes something in a tree.
@@ -107,30 +109,38 @@ func (e *editor) plant(t tree) error {
 		e.index = link.index
 		e.step("gp_try", "ln", "-s", "--", e.changes[e.index].(Link).Target, below(temp, link.name))
 	}
-	tops := levels[0]
-	e.stepForAll(temp, tops[:len(tops)-1], "gp_graft", t.parent)
-	e.index = tops[len(tops)-1].index
-	e.step("gp_graft_last", t.parent, tops[len(tops)-1].name)
+	e.graft(temp, t.parent, levels[0])
 	e.index = start + t.size()
 	return nil
 }
 
+// graft moves folders from temp into parent, and removes temp.
+func (e *editor) graft(temp, parent string, tops []treePart) {
+	e.stepForAll(temp, tops[:len(tops)-1], "gp_graft", parent)
+	e.index = tops[len(tops)-1].index
+	e.step("gp_graft_last", parent, tops[len(tops)-1].name)
+}
+
 // ownAll gives the parts their attributes, with one step for those that are alike.
 func (e *editor) ownAll(temp string, parts []treePart) {
+	for _, alike := range byAttrs(parts) {
+		e.stepForAll(temp, alike, "gp_own", ownerOf(alike[0].attrs), modeOf(alike[0].attrs))
+	}
+}
+
+// byAttrs groups the parts that are to get the same attributes, and leaves out those that get none.
+func byAttrs(parts []treePart) (groups [][]treePart) {
 	type ownership struct{ owner, mode string }
-	var order []ownership
-	alike := map[ownership][]treePart{}
+	places := map[ownership]int{}
 	for _, part := range parts {
 		if key := (ownership{ownerOf(part.attrs), modeOf(part.attrs)}); cmp.Or(key.owner, key.mode) != "" {
-			if alike[key] == nil {
-				order = append(order, key)
+			if _, known := places[key]; !known {
+				places[key], groups = len(groups), append(groups, nil)
 			}
-			alike[key] = append(alike[key], part)
+			groups[places[key]] = append(groups[places[key]], part)
 		}
 	}
-	for _, key := range order {
-		e.stepForAll(temp, alike[key], "gp_own", key.owner, key.mode)
-	}
+	return groups
 }
 
 // stepForAll calls a function with the parts' paths in temp, as many at a time as a program can take.

@@ -31,6 +31,25 @@ func (e *editor) write(first Write) error {
 	default:
 		e.step("gp_stage", e.temp(path))
 	}
+	if err := e.fill(folder, names, alone); err != nil || e.failure != nil {
+		return err
+	}
+	e.index = start
+	defer func() { e.index += len(names) }()
+	return e.commit(first, folder, names)
+}
+
+// fill gives the next writes their content.
+func (e *editor) fill(folder string, names []string, alone bool) error {
+	start := e.index
+	if len(names) > 1 && e.changes[start].(Write).From != "" {
+		var sources []string
+		for _, change := range e.changes[start : start+len(names)] {
+			sources = append(sources, e.abs(change.(Write).From))
+		}
+		e.stepInBatches(sources, "gp_copy_all", folder)
+		return nil
+	}
 	for i, name := range names {
 		e.index = start + i
 		var err error
@@ -47,14 +66,21 @@ func (e *editor) write(first Write) error {
 			return err
 		}
 	}
-	e.index = start
-	defer func() { e.index += len(names) }()
-	return e.commit(first, folder, names)
+	return nil
 }
 
 // isPlain reports whether a write needs no steps of its own beyond its content.
 func isPlain(w Write) bool {
-	return len(w.Validate) == 0 && w.Backup == "" && !w.Unsafe && w.From == ""
+	return len(w.Validate) == 0 && w.Backup == "" && !w.Unsafe
+}
+
+// sharesFolder reports whether two writes can be staged together. Copies can if cp may give them their sources' names and modes.
+func sharesFolder(a, b Write) bool {
+	copies := func(w Write) bool {
+		return w.Attrs.Mode != nil && w.From[len(folderOf(w.From)):] == w.Path[len(folderOf(w.Path)):]
+	}
+	return isPlain(a) && isPlain(b) && (a.From == "" && b.From == "" || copies(a) && copies(b)) &&
+		ownerOf(a.Attrs) == ownerOf(b.Attrs) && modeOf(a.Attrs) == modeOf(b.Attrs)
 }
 
 func (e *editor) namesToWrite(first Write, folder string) []string {
@@ -62,12 +88,11 @@ func (e *editor) namesToWrite(first Write, folder string) []string {
 	bytes := 0
 	for _, change := range e.changes[e.index+1:] {
 		w, ok := change.(Write)
-		if !ok || !isPlain(first) || !isPlain(w) || len(names) == writesPerCall || bytes > argumentBytes {
+		if !ok || !sharesFolder(first, w) || len(names) == writesPerCall || bytes > argumentBytes {
 			break
 		}
 		path := e.abs(w.Path)
-		if bytes += len(path); folderOf(path) != folder || path == folder || slices.Contains(names, path[len(folder):]) ||
-			ownerOf(w.Attrs) != ownerOf(first.Attrs) || modeOf(w.Attrs) != modeOf(first.Attrs) {
+		if bytes += len(path); folderOf(path) != folder || path == folder || slices.Contains(names, path[len(folder):]) {
 			break
 		}
 		names = append(names, path[len(folder):])

@@ -90,7 +90,16 @@ func (b *Batch) Report(pairs ...any) { b.fields = append(b.fields, pairs...) }
 
 // Mkdir plans making one folder, whose parent exists or is made earlier in the batch.
 func (b *Batch) Mkdir(ctx context.Context, path string, attrs Attrs, delta *Delta) error {
-	fresh, err := b.Fresh(ctx, path, fs.ModeDir)
+	return b.mkdir(ctx, transport.Mkdir{Path: path}, attrs, delta)
+}
+
+// MkdirAsCopy is Mkdir for a folder that the batch goes on to fill with all that source, a folder of the host, holds.
+func (b *Batch) MkdirAsCopy(ctx context.Context, path, source string, attrs Attrs) error {
+	return b.mkdir(ctx, transport.Mkdir{Path: path, CopyOf: source}, attrs, nil)
+}
+
+func (b *Batch) mkdir(ctx context.Context, folder transport.Mkdir, attrs Attrs, delta *Delta) error {
+	fresh, err := b.Fresh(ctx, folder.Path, fs.ModeDir)
 	if err != nil {
 		return err
 	}
@@ -98,7 +107,8 @@ func (b *Batch) Mkdir(ctx context.Context, path string, attrs Attrs, delta *Delt
 	if err != nil {
 		return err
 	}
-	b.Add(fresh, path+": the folder is missing", transport.Mkdir{Path: path, Attrs: wanted, Missing: true})
+	folder.Attrs, folder.Missing = wanted, true
+	b.Add(fresh, folder.Path+": the folder is missing", folder)
 	return b.adjustExtended(ctx, fresh, attrs, false, delta)
 }
 

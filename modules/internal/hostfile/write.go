@@ -82,7 +82,7 @@ func (b *Batch) Write(ctx context.Context, old transport.File, source Source, at
 	if err != nil {
 		return "", err
 	}
-	write.Attrs = wanted
+	write.Attrs, write.Replaces = wanted, found.IsRegular() && found.Mode&(setUID|setGID) == 0
 	b.Add(found, old.Path+": "+strings.Join(append([]string{reason}, reasons...), "; "), write)
 	// The new file has the old one's context, but starts without its flags.
 	old.Exists = false

@@ -1,24 +1,24 @@
 # shellcheck shell=sh disable=SC2034,SC2154 # the files of this folder share their variables
 # Describes files. Paths are absolute. Each tool is started once for many paths, and not at all for missing ones.
 
-# gp_look PATH... reports access rights, and fails if none of the paths exists.
+# gp_look PATH... reports access rights, and fails if none of the paths exists. Like gp_sum, it notes the arguments
+# that it picks as code for eval, since "set --" would copy them all for each one.
 gp_look() {
-	gp_any='' gp_links=''
+	gp_any='' gp_links='' gp_flags='' gp_count=0
 	for gp_file; do
-		gp_flags=
-		if [ -L "$gp_file" ]; then gp_links=yes gp_any=yes; fi
+		gp_count=$((gp_count + 1))
+		if [ -L "$gp_file" ]; then gp_links="$gp_links \"\${$gp_count}\"" gp_any=yes; fi
 		if [ -e "$gp_file" ]; then
 			gp_any=yes
-			[ ! -r "$gp_file" ] || gp_flags=r
+			[ ! -r "$gp_file" ] || gp_flags=${gp_flags}r
 			[ ! -w "$gp_file" ] || gp_flags=${gp_flags}w
 			[ ! -x "$gp_file" ] || gp_flags=${gp_flags}x
 		elif gp_hidden "$gp_file"; then
-			gp_flags=d
+			gp_flags=${gp_flags}d
 		fi
-		set -- "$@" "$gp_flags$gp_file"
-		shift
+		gp_flags=$gp_flags,
 	done
-	printf '%s\000' "$@"
+	printf '%s\000' "$gp_flags" "$@"
 	gp_say access
 	[ -n "$gp_any" ]
 }
@@ -39,25 +39,34 @@ gp_describe() {
 	stat "$gp_option" "$gp_format" "$@"
 	gp_say lstat
 	[ -n "$gp_links" ] || return 0
+	eval "gp_targets $gp_links"
+	[ -n "$gp_follow" ] || return 0
+	stat -L "$gp_option" "$gp_format" "$@"
+	gp_say stat
+}
+
+# gp_targets LINK... reports the text of links. Only GNU's readlink can tell several apart.
+gp_targets() {
+	if [ $# -gt 2 ]; then
+		printf '%s\000' "$@"
+		readlink -z "$@" && gp_say links && return
+		gp_say partial
+	fi
 	for gp_file; do
-		[ -L "$gp_file" ] || continue
 		printf '%s\000' "$gp_file"
 		readlink -n "$gp_file"
 		gp_say link
 	done
-	[ -n "$gp_follow" ] || return 0
-	stat -L "$gp_option" "$gp_format" "$@"
-	gp_say stat
 }
 
 gp_is_readable() { [ -f "$1" ] && [ -r "$1" ] && { [ -n "$gp_follow" ] || [ ! -L "$1" ]; }; }
 
 # gp_sum ALGORITHM PATH... reports checksums. Tools escape unusual names in different ways, so those are summed one by one.
 gp_sum() {
-	gp_algorithm=$1
+	gp_algorithm=$1 gp_picked='' gp_count=0
 	shift
 	for gp_file; do
-		shift
+		gp_count=$((gp_count + 1))
 		gp_is_readable "$gp_file" || continue
 		case $gp_file in
 		*\\* | *[[:cntrl:]]*)
@@ -65,14 +74,15 @@ gp_sum() {
 			gp_digest <"$gp_file"
 			gp_say "sum $gp_algorithm"
 			;;
-		*) set -- "$@" "$gp_file" ;;
+		*) gp_picked="$gp_picked \"\${$gp_count}\"" ;;
 		esac
 	done
-	[ $# -gt 0 ] || return 0
-	gp_digest "$@"
+	[ -n "$gp_picked" ] || return 0
+	eval "gp_digest $gp_picked"
 	gp_say "sums $gp_algorithm"
 }
 
+# shellcheck disable=SC2120 # eval passes the paths
 gp_digest() {
 	"${gp_algorithm}sum" "$@"
 	[ $? = 127 ] || return 0
@@ -121,36 +131,8 @@ gp_resolve() {
 	gp_say "real $1" "${gp_real:-/}"
 }
 
-# gp_walk FOLDER ABOVE... describes what is below a folder, down to gp_depth. It enters no folder that is above it.
-gp_walk() {
-	gp_list "$1"
-	[ $# != "$gp_depth" ] || return 0
-	for gp_entry in "$1"/*/ "$1"/.[!.]*/ "$1"/..?*/; do
-		gp_entry=${gp_entry%/}
-		[ -d "$gp_entry" ] || continue
-		[ -n "$gp_follow" ] || [ ! -L "$gp_entry" ] || continue
-		for gp_above; do
-			# shellcheck disable=SC3013 # every shell has it
-			[ ! "$gp_entry" -ef "$gp_above/" ] || continue 2
-		done
-		gp_walk "$gp_entry" "$@"
-	done
-}
-
-gp_list() {
-	gp_folder=$1
-	shift
-	for gp_entry in "$gp_folder"/* "$gp_folder"/.[!.]* "$gp_folder"/..?*; do
-		[ -e "$gp_entry" ] || [ -L "$gp_entry" ] || continue
-		set -- "$@" "$gp_entry"
-		[ $# -ge 64 ] || continue
-		gp_entries "$@"
-		set --
-	done
-	[ $# = 0 ] || gp_entries "$@"
-}
-
-gp_entries() {
-	gp_describe "$@"
-	[ -z "$gp_checksum" ] || gp_sum "$gp_checksum" "$@"
+# gp_enter FOLDER is for a subshell. A relative part of the PATH would let the folder's files pass for tools.
+gp_enter() {
+	case :$PATH in *:[!/]*) PATH=/usr/local/bin:/usr/bin:/bin ;; esac
+	cd -P "$1" || return
 }
