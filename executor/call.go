@@ -189,7 +189,7 @@ func (c *call) moduleTask(k *keywords, action string) modules.Task {
 	config := c.runner.config
 	task := modules.Task{
 		Name: c.event.Name, HostName: c.member.name, Action: action, Pos: c.task.Pos, Verbosity: config.Verbosity,
-		Check: k.flag(c.task.CheckMode, c.runner.options.Check), Diff: k.flag(c.task.Diff, config.Diff),
+		Check: k.flag(c.task.CheckMode, c.runner.options.Check), Diff: k.flag(c.task.Diff, config.Diff), MaxDiffSize: int64(config.MaxDiffSize),
 		Async: k.seconds(c.task.Async, 0), Poll: k.seconds(c.task.Poll, time.Duration(config.PollInterval)*time.Second),
 		Files: c.view, Templates: templates{c.view, c.task.Pos}, State: moduleContext{c}, Backends: moduleContext{c}, Console: c.runner.options.Console, Locks: &c.runner.locks,
 	}

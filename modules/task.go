@@ -21,6 +21,8 @@ type Task struct {
 	Pos         diag.Pos
 	Check, Diff bool
 	Verbosity   int
+	// MaxDiffSize, if positive, is the size above which a file that is copied gets no diff.
+	MaxDiffSize int64
 	// Async is the task's time limit under the async keyword. Poll is zero when it is not waited for.
 	Async, Poll time.Duration
 	// Origin is set under delegate_to. It returns the settings by which HostName itself is reached.

@@ -36,17 +36,45 @@ func (w *diffWriter) write(c color, text string) {
 }
 
 func (t *Text) unified(w *diffWriter, diff event.Diff) {
+	skipped := narrow(&diff, t.display.DiffContext)
 	before, after := t.diffLines(diff.Before), t.diffLines(diff.After)
 	if slices.Equal(before, after) {
 		return
 	}
 	w.write(t.colors.diffRemove, diffHeader("--- before", diff.BeforeHeader))
 	w.write(t.colors.diffAdd, diffHeader("+++ after", diff.AfterHeader))
-	t.hunks(w, before, after)
+	t.hunks(w, before, after, skipped)
 	w.write("", "\n")
 }
 
-func (t *Text) hunks(w *diffWriter, before, after []string) {
+// narrow cuts from two large texts most of what they both begin and end with, since comparing takes ten times their
+// size in memory. It returns how many lines it has cut from the start.
+func narrow(diff *event.Diff, context int) (skipped int) {
+	const large, margin = 1 << 20, 1000
+	before, _ := diff.Before.(string)
+	after, _ := diff.After.(string)
+	shorter := min(len(before), len(after))
+	if shorter < large {
+		return 0
+	}
+	head, tail := 0, 0
+	for head < shorter && before[head] == after[head] {
+		head++
+	}
+	for tail < shorter-head && before[len(before)-1-tail] == after[len(after)-1-tail] {
+		tail++
+	}
+	for i := 0; i < context+margin && head+tail > 0; i++ {
+		head = strings.LastIndexByte(before[:max(head-1, 0)], '\n') + 1
+		_, rest, _ := strings.Cut(before[len(before)-tail:], "\n")
+		tail = len(rest)
+	}
+	diff.Before, diff.After = before[head:len(before)-tail], after[head:len(after)-tail]
+	return strings.Count(before[:head], "\n")
+}
+
+// hunks numbers the lines as if skipped ones came before them.
+func (t *Text) hunks(w *diffWriter, before, after []string, skipped int) {
 	if slices.Equal(before, after) {
 		return
 	}
@@ -57,7 +85,7 @@ func (t *Text) hunks(w *diffWriter, before, after []string) {
 	}
 	for _, hunk := range difflib.NewMatcher(before, after).GetGroupedOpCodes(t.display.DiffContext) {
 		first, last := hunk[0], hunk[len(hunk)-1]
-		w.write(t.colors.diffLines, "@@ -"+lineRange(first.I1, last.I2)+" +"+lineRange(first.J1, last.J2)+" @@\n")
+		w.write(t.colors.diffLines, "@@ -"+lineRange(skipped+first.I1, skipped+last.I2)+" +"+lineRange(skipped+first.J1, skipped+last.J2)+" @@\n")
 		for _, op := range hunk {
 			if op.Tag == 'e' {
 				lines("", " ", before[op.I1:op.I2])

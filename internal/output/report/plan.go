@@ -213,11 +213,12 @@ func (p *Plan) addDiffs(w *diffWriter, r *event.Result) {
 			if len(r.Forecast.Changes) > 1 {
 				diffs.write("", diff.AfterHeader+":\n")
 			}
-			p.hunks(&diffs, p.diffLines(manifest(diff.Before)), p.diffLines(manifest(after)))
+			p.hunks(&diffs, p.diffLines(manifest(diff.Before)), p.diffLines(manifest(after)), 0)
 		}
 		// Without its headers, a diff is the same for all hosts that change alike.
 		if _, ofAttributes := diff.After.(*value.Map); !ofAttributes && (diff.Before != nil || diff.After != nil) {
-			p.hunks(&diffs, p.diffLines(diff.Before), p.diffLines(diff.After))
+			skipped := narrow(&diff, p.display.DiffContext)
+			p.hunks(&diffs, p.diffLines(diff.Before), p.diffLines(diff.After), skipped)
 		}
 		diffs.write("", diff.Prepared)
 	}

@@ -33,6 +33,7 @@ type Config struct {
 	BrokenConditionals, EmbeddedTemplates        bool
 	FactsModules, InventoryPlugins               []string
 	ForceHandlers, AnyErrorsFatal                bool
+	MaxDiffSize                                  int
 	ErrorOnMissingHandler, NoLog, Diff           bool
 	Tags, SkipTags                               []string
 	FactCaching                                  string

@@ -40,7 +40,6 @@ func restrictions() []restriction {
 func displayRestrictions() []restriction {
 	return []restriction{
 		{"display_args_to_stdout", "ANSIBLE_DISPLAY_ARGS_TO_STDOUT", is(false)},
-		{"max_diff_size", "ANSIBLE_MAX_DIFF_SIZE", exactly("104448")},
 		{"log_verbosity", "ANSIBLE_LOG_VERBOSITY", exactly()},
 	}
 }

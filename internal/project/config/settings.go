@@ -76,6 +76,7 @@ func (c *Config) runSettings() []setting {
 		{"ERROR_ON_MISSING_HANDLER", "error_on_missing_handler", "ANSIBLE_ERROR_ON_MISSING_HANDLER", &c.ErrorOnMissingHandler, "true"},
 		{"DEFAULT_NO_LOG", "no_log", "ANSIBLE_NO_LOG", &c.NoLog, ""},
 		{"DIFF_ALWAYS", "diff.always", "ANSIBLE_DIFF_ALWAYS", &c.Diff, ""},
+		{"MAX_FILE_SIZE_FOR_DIFF", "max_diff_size", "ANSIBLE_MAX_DIFF_SIZE", &c.MaxDiffSize, "104448"},
 		{"TAGS_RUN", "tags.run", "ANSIBLE_RUN_TAGS", &c.Tags, ""},
 		{"TAGS_SKIP", "tags.skip", "ANSIBLE_SKIP_TAGS", &c.SkipTags, ""},
 		{"CACHE_PLUGIN", "fact_caching", "ANSIBLE_CACHE_PLUGIN", &c.FactCaching, "memory"},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math"
 
 	"goplay/internal/host/transport"
 	"goplay/internal/output/event"
@@ -60,9 +61,6 @@ func (b *Batch) ShowDelta(path string, delta *Delta) *value.Map {
 	return DiffField(delta.Diff(""))
 }
 
-// largestDiff is Ansible's default for max_diff_size.
-const largestDiff = 104448
-
 // ShowCopy adds the diff between old and source, unless either is binary or large.
 func (b *Batch) ShowCopy(ctx context.Context, old transport.File, source Source) error {
 	_, err := b.DiffCopy(ctx, old, source)
@@ -73,6 +71,10 @@ func (b *Batch) ShowCopy(ctx context.Context, old transport.File, source Source)
 func (b *Batch) DiffCopy(ctx context.Context, old transport.File, source Source) (*value.Map, error) {
 	if !b.task.Diff || source.Open == nil {
 		return nil, nil
+	}
+	largestDiff := b.task.MaxDiffSize
+	if largestDiff <= 0 {
+		largestDiff = math.MaxInt64
 	}
 	var before, after []byte
 	if (old.IsRegular() || old.IsLink()) && old.Size <= largestDiff {
@@ -108,10 +110,10 @@ func (b *Batch) DiffCopy(ctx context.Context, old transport.File, source Source)
 		field.Update(value.NewMap("after_header", source.Name, "after", diff.After))
 	}
 	if old.IsRegular() && old.Size > largestDiff {
-		skip("dst_larger", largestDiff, fmt.Sprint("destination file size is greater than ", largestDiff))
+		skip("dst_larger", int(largestDiff), fmt.Sprint("destination file size is greater than ", largestDiff))
 	}
 	if source.Size > largestDiff {
-		skip("src_larger", largestDiff, fmt.Sprint("source file size is greater than ", largestDiff))
+		skip("src_larger", int(largestDiff), fmt.Sprint("source file size is greater than ", largestDiff))
 	}
 	if source.Vaulted {
 		diff.Prepared += "diff skipped: source file is vaulted\n"
