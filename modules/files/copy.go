@@ -63,15 +63,12 @@ func (m *copier) Plan(ctx context.Context, task *modules.Task) (modules.Plan, er
 	return m.deliver(ctx, task, parcel{Source: source, base: filepath.Base(path), mode: localMode(info)})
 }
 
-// md5Probe prints the MD5 of a file of up to 64 MiB. A host may forbid MD5, so it is not asked for as a checksum.
-const md5Probe = `[ -n "$(find -H "$1" -prune -type f -size -131073)" ] && { md5sum || md5; } <"$1" 2>/dev/null`
-
 func (m *copier) planRemote(ctx context.Context, task *modules.Task) (modules.Plan, error) {
 	path, err := transport.ExpandPath(ctx, task.Host, m.Src)
 	if err != nil {
 		return modules.Plan{}, err
 	}
-	found, err := m.look(ctx, task, hostfile.Base(path), transport.Query{Path: path, Follow: true, Checksum: "sha1", Probe: md5Probe})
+	found, err := m.look(ctx, task, hostfile.Base(path), transport.Query{Path: path, Follow: true, Checksum: "sha1", Probe: hostfile.MD5Probe})
 	if err != nil {
 		return modules.Plan{}, err
 	}

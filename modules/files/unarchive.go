@@ -121,7 +121,9 @@ func (j *unpacking) open(ctx context.Context) (err error) {
 			return hostfile.Failf("Source '%s' not readable", src.Path)
 		}
 		j.archive.Size, j.archive.From = src.Size, absolute(j.account, src.Path)
-		j.archive.Name = path.Clean(j.archive.From)
+		if !strings.Contains(j.Src, "://") {
+			j.archive.Name = path.Clean(j.archive.From)
+		}
 		if view := picture.From(ctx); view != nil {
 			if err := j.allowForPlan(ctx, view); err != nil {
 				return err
@@ -166,11 +168,10 @@ func (m *unarchive) source(ctx context.Context, task *modules.Task) (hostfile.So
 		path, err := transport.ExpandPath(ctx, task.Host, m.Src)
 		return hostfile.Source{Name: path, From: path}, err
 	}
-	download, err := hosthttp.Get(ctx, task.Host, m.Src, m.ValidateCerts)
-	if err != nil {
-		return hostfile.Source{}, err
+	saved, download, err := hosthttp.Fetch(ctx, task, m.Src, m.ValidateCerts)
+	if download == nil {
+		return hostfile.Source{Name: webclient.Redact(m.Src), From: saved}, err
 	}
-	task.Defer(download.Close)
 	download.Name = webclient.Redact(m.Src)
 	return download.Source, nil
 }

@@ -55,9 +55,13 @@ func unkeyed(keyed func(key []byte) (hash.Hash, error)) func() hash.Hash {
 	}
 }
 
+func (c checksum) isKnownToHosts() bool {
+	return c.algorithm == "" || slices.Contains(hostAlgorithms, c.algorithm)
+}
+
 // inspect is inspectDest with the checksum's algorithm. For one that hosts lack, the file passes through the controller.
 func (c checksum) inspect(ctx context.Context, task *modules.Task, path string) (transport.File, error) {
-	if c.algorithm == "" || slices.Contains(hostAlgorithms, c.algorithm) {
+	if c.isKnownToHosts() {
 		return inspectDest(ctx, task, path, c.algorithm)
 	}
 	file, err := inspectDest(ctx, task, path, "")
@@ -144,7 +148,11 @@ func (c checksum) verify(download *hosthttp.Download, dest string) error {
 	if _, err := io.Copy(h, download.Reader()); err != nil {
 		return err
 	}
-	if got := hex.EncodeToString(h.Sum(nil)); got != c.digest {
+	return c.compare(hex.EncodeToString(h.Sum(nil)), dest)
+}
+
+func (c checksum) compare(got, dest string) error {
+	if got != c.digest {
 		return hostfile.Failf("The checksum for %s did not match %s; it was %s.", dest, c.digest, got)
 	}
 	return nil

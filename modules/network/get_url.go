@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	"goplay/internal/host/change"
@@ -19,7 +20,7 @@ import (
 var getURLDefinition = modules.Definition{
 	Name:    "ansible.builtin.get_url",
 	Summary: "Downloads a file to the host.",
-	Notes:   "The request leaves from the host, and the content passes through the controller. FTP is not supported.",
+	Notes:   "The request leaves from the host, which [downloads with its own curl, Python or wget](performance.md#downloads) where it can. FTP is not supported.",
 	New:     func() modules.Module { return new(getURL) },
 }
 
@@ -30,7 +31,7 @@ type getURL struct {
 	Backup   bool   `arg:"backup" doc:"Keep the old file beside the new one, with the time in its name."`
 	Username string `arg:"url_username" alias:"username" doc:"User name for Basic or Digest authentication."`
 	Timeout  int    `arg:"timeout" default:"10" doc:"Seconds of silence from the server after which to give up."`
-	TmpDest  string `arg:"tmp_dest,path" doc:"Must be a folder. Nothing is put there, since the file is staged beside dest."`
+	TmpDest  string `arg:"tmp_dest,path" doc:"Must be a folder. Nothing is put there: the file is staged in the remote temporary folder, or beside dest."`
 	hostfile.Attrs
 }
 
@@ -133,6 +134,9 @@ func (f *fetch) plan(ctx context.Context) (plan modules.Plan, err error) {
 		} else if !dir.IsDir() {
 			return plan, hostfile.Failf("%s directory does not exist.", f.TmpDest)
 		}
+	}
+	if f.wanted.isKnownToHosts() {
+		f.client.Delegate = hosthttp.OnHost(ctx, f.task)
 	}
 	return f.planDownload(ctx)
 }
@@ -251,6 +255,9 @@ func (f *fetch) planUnmodified(ctx context.Context, old transport.File) (modules
 }
 
 func (f *fetch) planWrite(ctx context.Context, old transport.File, response *webclient.Response) (modules.Plan, error) {
+	if saved := hosthttp.SavedAt(response); saved != "" {
+		return f.planCopy(ctx, old, saved)
+	}
 	download, err := hosthttp.Save(response)
 	if err != nil {
 		return modules.Plan{}, err
@@ -262,4 +269,23 @@ func (f *fetch) planWrite(ctx context.Context, old transport.File, response *web
 		err = planSave(ctx, batch, old, download.Source, f.Attrs, f.Backup)
 	}
 	return batch.PlanFor(old, "md5sum", download.MD5()), err
+}
+
+// planCopy is planWrite for content that the host has downloaded itself.
+func (f *fetch) planCopy(ctx context.Context, old transport.File, saved string) (modules.Plan, error) {
+	found, err := f.task.Host.Inspect(ctx,
+		transport.Query{Path: saved, Checksum: "sha1", Probe: hostfile.MD5Probe}, transport.Query{Path: saved, Checksum: f.wanted.algorithm})
+	if err != nil {
+		return modules.Plan{}, err
+	}
+	if found[0].Checksum == "" {
+		return modules.Plan{}, hostfile.Failf("the download of %s has gone from %s", webclient.Redact(f.URL), saved)
+	}
+	f.result.Set("checksum_src", found[0].Checksum)
+	batch := hostfile.NewBatch(f.task)
+	if err = f.wanted.compare(found[1].Checksum, f.Dest); err == nil {
+		err = planSave(ctx, batch, old, hostfile.Remote(found[0]), f.Attrs, f.Backup)
+	}
+	md5, _, _ := strings.Cut(strings.TrimSpace(found[0].Probed), " ")
+	return batch.PlanFor(old, "md5sum", value.OrNull(md5)), err
 }

@@ -99,12 +99,11 @@ func (m *apt) checkArchitecture(ctx context.Context, state *dpkgState, file debF
 func (m *apt) readFiles(ctx context.Context) ([]debFile, error) {
 	var files []debFile
 	if isURL(m.Deb) {
-		download, err := hosthttp.Get(ctx, m.task.Host, m.Deb, true)
+		saved, download, err := hosthttp.Fetch(ctx, m.task, m.Deb, true)
 		if err != nil {
 			return nil, err
 		}
-		m.task.Defer(download.Close)
-		files = []debFile{{path: "-", download: download}}
+		files = []debFile{{path: cmp.Or(saved, "-"), download: download}}
 	} else {
 		for path := range strings.SplitSeq(m.Deb, ",") {
 			files = append(files, debFile{path: hostfile.Operand(path)})

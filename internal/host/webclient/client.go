@@ -46,6 +46,8 @@ type Client struct {
 	UnredirectedHeaders []string
 	// Timeout limits each period without any data, not the whole exchange.
 	Timeout time.Duration
+	// Delegate, when set, is offered each GET.
+	Delegate Delegate
 }
 
 // Request is one request. An empty Method is GET.
@@ -186,7 +188,7 @@ func (e *exchange) send(ctx context.Context, authorization string) (*http.Respon
 			return nil, err
 		}
 	}
-	response, err := e.roundTrip(ctx, request)
+	response, err := e.deliver(ctx, request)
 	if err == nil {
 		e.jar.SetCookies(e.target, response.Cookies())
 		e.cookies = append(e.cookies, response.Header.Values("Set-Cookie")...)

@@ -102,6 +102,9 @@ func digest(h hash.Hash, r io.Reader) (sum string, size int64, err error) {
 	return hex.EncodeToString(h.Sum(nil)), size, err
 }
 
+// MD5Probe prints the MD5 of a file of up to 64 MiB. A host may forbid MD5, so it is not asked for as a checksum.
+const MD5Probe = `[ -n "$(find -H "$1" -prune -type f -size -131073)" ] && { md5sum || md5; } <"$1" 2>/dev/null`
+
 // MD5 returns the md5sum result field. It is nil for content so large that hashing it again would slow a copy.
 func (s Source) MD5() any {
 	const largest = 64 << 20

@@ -23,20 +23,29 @@ func Client(ctx context.Context, host transport.Host) (webclient.Client, error) 
 
 // Get downloads a URL as the host would, and fails unless the status is 200. Close the result.
 func Get(ctx context.Context, host transport.Host, url string, validateCerts bool) (*Download, error) {
+	response, err := get(ctx, host, url, validateCerts, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	return Save(response)
+}
+
+func get(ctx context.Context, host transport.Host, url string, validateCerts bool, delegate webclient.Delegate) (*webclient.Response, error) {
 	client, err := Client(ctx, host)
 	if err != nil {
 		return nil, err
 	}
-	client.Insecure = !validateCerts
+	client.Insecure, client.Delegate = !validateCerts, delegate
 	response, err := client.Do(ctx, webclient.Request{URL: url})
 	if err != nil {
 		return nil, fmt.Errorf("cannot download %s: %w", webclient.Redact(url), err)
 	}
-	defer response.Body.Close()
 	if response.StatusCode != 200 {
+		_ = response.Body.Close()
 		return nil, fmt.Errorf("cannot download %s: %s", webclient.Redact(url), response.Summary())
 	}
-	return Save(response)
+	return response, nil
 }
 
 type machine struct {
