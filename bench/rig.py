@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import functools
+import http.server
 import os
 import socket
 import subprocess
@@ -32,6 +34,13 @@ def timed(argv: list[str], env: dict[str, str]) -> Timing:
         if code:
             sys.exit(f"{' '.join(argv)} failed:\n{output.read()[-3000:]}")
         return Timing(seconds, int(usage.read()) / 1024, output.read())
+
+
+def show(work: str, timings: dict[str, Timing]) -> None:
+    ours = timings["goplay"]
+    peers = "".join(f"; {name} {timing.seconds:.2f} s ({timing.seconds / ours.seconds:.2f}x)"
+                    for name, timing in timings.items() if name != "goplay")
+    print(f"{work}: goplay {ours.seconds:.3f} s, {ours.megabytes:.0f} MB{peers}", flush=True)
 
 
 @dataclass
@@ -99,3 +108,43 @@ def delaying_relay(port: int, round_trip: float) -> Iterator[int]:
         yield relay.sockets[0].getsockname()[1]
     finally:
         loop.call_soon_threadsafe(relay.close)
+
+
+@contextlib.contextmanager
+def narrow_relay(port: int, bits_per_second: float) -> Iterator[int]:
+    """A port that leads to another, and carries only so much in each direction."""
+    loop = asyncio.new_event_loop()
+
+    async def carry(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+        with contextlib.suppress(ConnectionError):
+            while data := await source.read(1 << 14):
+                await asyncio.sleep(len(data) * 8 / bits_per_second)
+                sink.write(data)
+        sink.close()
+
+    async def serve(client_in: asyncio.StreamReader, client_out: asyncio.StreamWriter) -> None:
+        server_in, server_out = await asyncio.open_connection("127.0.0.1", port)
+        await asyncio.gather(carry(client_in, server_out), carry(server_in, client_out))
+
+    relay = loop.run_until_complete(asyncio.start_server(serve, "127.0.0.1", 0))
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    try:
+        yield relay.sockets[0].getsockname()[1]
+    finally:
+        loop.call_soon_threadsafe(relay.close)
+
+
+@contextlib.contextmanager
+def web_server(folder: Path) -> Iterator[str]:
+    """The URL of a server on loopback for a folder's files."""
+
+    class Quiet(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *_: object) -> None:
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
