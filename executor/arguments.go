@@ -108,25 +108,35 @@ func (v *view) renderArguments(task *parser.Task, unrendered []string, resolve f
 	return args, k.err
 }
 
-// defaults returns the defaults for the module: those of its groups, then its own. For each of these,
-// the innermost module_defaults replaces the outer ones.
+// defaults returns the rendered defaults for the module.
 func (a arguments) defaults() (*value.Map, error) {
 	args := value.NewMap()
-	if len(a.task.ModuleDefaults) == 0 {
-		return args, nil
+	written, err := a.view.writtenDefaults(a.task, a.module)
+	k := keywords{view: a.view, err: err}
+	for i := range written {
+		args.Update(k.dict(&written[i]))
+	}
+	return args, k.err
+}
+
+// writtenDefaults returns the defaults for a module: those of its groups, then its own. For each of these,
+// the innermost module_defaults replaces the outer ones.
+func (v *view) writtenDefaults(task *parser.Task, module *modules.Definition) ([]parser.Setting, error) {
+	if len(task.ModuleDefaults) == 0 {
+		return nil, nil
 	}
 	var forGroup, forModule any
-	for i := range a.task.ModuleDefaults {
-		setting := &a.task.ModuleDefaults[i]
+	for i := range task.ModuleDefaults {
+		setting := &task.ModuleDefaults[i]
 		entries, isWritten := setting.Value.(*value.Map)
-		if k := (keywords{view: a.view}); !isWritten {
+		if k := (keywords{view: v}); !isWritten {
 			if entries = k.dict(setting); k.err != nil {
 				return nil, k.err
 			}
 		}
 		for key, defaults := range entries.All() {
 			switch name := value.Str(key); {
-			case !a.takesDefaultsOf(name):
+			case !v.runner.takesDefaults(module, name):
 			case strings.HasPrefix(name, "group/"):
 				forGroup = defaults
 			default:
@@ -134,20 +144,17 @@ func (a arguments) defaults() (*value.Map, error) {
 			}
 		}
 	}
-	k := keywords{view: a.view}
-	for _, defaults := range []any{forGroup, forModule} {
-		args.Update(k.dict(&parser.Setting{Value: defaults, Pos: a.task.ModuleDefaults[0].Pos}))
-	}
-	return args, k.err
+	pos := task.ModuleDefaults[0].Pos
+	return []parser.Setting{{Value: forGroup, Pos: pos}, {Value: forModule, Pos: pos}}, nil
 }
 
-func (a arguments) takesDefaultsOf(name string) bool {
-	if a.module.TakesDefaults != nil {
-		return a.module.TakesDefaults(name)
+func (r *Runner) takesDefaults(module *modules.Definition, name string) bool {
+	if module.TakesDefaults != nil {
+		return module.TakesDefaults(name)
 	} else if group, isGroup := strings.CutPrefix(name, "group/"); isGroup {
-		return slices.Contains(a.module.Groups, modules.ShortName(group))
+		return slices.Contains(module.Groups, modules.ShortName(group))
 	}
-	registry := a.runner.options.Modules
+	registry := r.options.Modules
 	named := registry.Find(name)
-	return named != nil && (named.Name == a.module.Name || named == registry.Find(a.module.FactsModule))
+	return named != nil && (named.Name == module.Name || named == registry.Find(module.FactsModule))
 }

@@ -33,6 +33,9 @@ func (v *view) Find(kind, name string) (string, error) {
 
 // LooksAt implements jinja.FileWatcher. It fails for a path that an earlier task of a plan would have changed.
 func (v *view) LooksAt(path string) error {
+	if v.probe != nil {
+		return v.probe.looksAt(path)
+	}
 	if plan := v.runner.plan; plan != nil {
 		absolute, _ := filepath.Abs(path) // without a working folder, no relative path can be read either
 		if by := plan.picture.OnController(absolute); by != nil {

@@ -5,9 +5,7 @@ import (
 	_ "embed"
 	"slices"
 	"strings"
-	"sync/atomic"
 
-	"goplay/internal/diag"
 	"goplay/modules"
 	"goplay/parser"
 )
@@ -22,7 +20,8 @@ func (r *Runner) Load(path string) (*parser.Playbook, error) { return r.parser.P
 
 func (r *Runner) newParser() *parser.Parser {
 	options := parser.Options{
-		Files: r.options.Loader, Modules: moduleNames{r.options.Modules}, Render: r.renderEarly, Warn: r.warnOfFile, AllowDebugger: r.options.Preflight,
+		Files: r.options.Loader, Modules: moduleNames{r.options.Modules}, Render: r.renderEarly, Warn: r.warn,
+		AllowDebugger: r.options.Preflight, AllowGaps: r.options.Preflight,
 		RolesPath: r.config.RolesPath, CollectionsPath: r.config.CollectionsPath,
 		LibraryPath: slices.Concat(r.config.ModulePath, r.config.ActionPath), Home: r.options.Python.AddHome,
 		MergeHashes: r.config.HashBehaviour == "merge",
@@ -33,20 +32,11 @@ func (r *Runner) newParser() *parser.Parser {
 	return parser.New(options)
 }
 
-func (r *Runner) warnOfFile(warning diag.Warning) {
-	if !r.inPreflight {
-		r.warn(warning)
-	}
-}
-
 // renderEarly resolves what the parser needs before any host is known, such as the name of an imported file.
 func (r *Runner) renderEarly(stored any, written *parser.Play, at *parser.Context) (any, error) {
 	view, err := r.newPlay(written).viewWithoutHost(context.Background(), at)
 	if err != nil {
 		return nil, err
-	}
-	if r.inPreflight {
-		view.scope.noLookups = new(atomic.Bool)
 	}
 	return view.Resolve(stored)
 }

@@ -55,7 +55,7 @@ func loopItems(v *view, written *parser.Loop) ([]any, error) {
 	resolve := v.Resolve
 	if modules.ShortName(written.Lookup) == "first_found" {
 		resolve = func(stored any) (any, error) { return v.ResolveDefined(stored, written.Items.Pos) }
-	} else if v.runner.plan != nil && slices.Contains([]string{"", "items", "list"}, modules.ShortName(written.Lookup)) {
+	} else if v.probe != nil && written.Lookup == "" || v.runner.plan != nil && slices.Contains([]string{"", "items", "list"}, modules.ShortName(written.Lookup)) {
 		resolve = v.ResolveKnown
 	}
 	resolved, err := resolve(written.Items.Value)

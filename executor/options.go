@@ -143,7 +143,11 @@ func (r *Runner) emit(e event.Event) {
 	r.options.Sink.Emit(e)
 }
 
-func (r *Runner) warn(warning diag.Warning) { r.emit(event.Warning{Warning: warning}) }
+func (r *Runner) warn(warning diag.Warning) {
+	if !r.inPreflight {
+		r.emit(event.Warning{Warning: warning})
+	}
+}
 
 func (r *Runner) warnf(name string, pos diag.Pos, format string, args ...any) {
 	r.warn(diag.Warning{Name: name, Pos: pos, Msg: fmt.Sprintf(format, args...)})

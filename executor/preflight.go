@@ -1,17 +1,15 @@
 package executor
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"slices"
-	"sync/atomic"
+	"os"
 
 	"goplay/internal/ansiblebridge"
 	"goplay/internal/diag"
 	"goplay/internal/host/transport"
 	"goplay/internal/output/event"
 	"goplay/internal/plugins/lookups"
+	"goplay/internal/project/factcache"
 	"goplay/internal/project/inventory"
 	"goplay/internal/project/preflight"
 	"goplay/internal/value"
@@ -25,92 +23,57 @@ func (r *Runner) Preflight(ctx context.Context, playbooks []*parser.Playbook) ev
 	r.inPreflight = true
 	defer func() { r.inPreflight = false }()
 	o := &r.options
+	engine, facts := o.Engine.Quiet(preflight.ErrComputed), r.peekAtFacts()
 	return preflight.Check(ctx, preflight.Run{
 		Config: o.Config, Inventory: o.Inventory, Loader: o.Loader, Engine: o.Engine, Parser: r.parser, Python: o.Python,
-		ExtraVars: o.ExtraVars, Thorough: o.Preflight, Support: r.support,
-		Play: func(written *parser.Play) preflight.Play { return unstartedPlay{ctx, r.newPlay(written)} },
+		ExtraVars: o.ExtraVars, Thorough: o.Preflight, SkipsTasks: o.Step || o.StartAtTask != "", Support: r.support,
+		Facts: facts,
+		Play: func(written *parser.Play) preflight.Play {
+			return &unstartedPlay{ctx: ctx, play: r.newPlay(written), engine: engine, facts: facts}
+		},
 	}, playbooks)
+}
+
+// peekAtFacts returns a reader of the fact cache that neither makes the cache nor warns of it.
+func (r *Runner) peekAtFacts() func(host string) *value.Map {
+	var cache *factcache.Cache
+	if _, err := os.Stat(r.config.FactCachingConnection); err == nil && !r.options.FlushCache {
+		cache, _ = factcache.Open(r.config, r.warn) // the run reports a cache that it cannot use
+	}
+	return cache.Load
 }
 
 // unstartedPlay implements preflight.Play.
 type unstartedPlay struct {
-	ctx  context.Context
-	play *play
+	ctx    context.Context
+	play   *play
+	engine *jinja.Engine
+	facts  func(host string) *value.Map
+	// last is the place of the latest probe, which the next one usually shares.
+	last *place
 }
 
-// view returns a view that has no host's variables. It returns nil if the play's vars_files cannot be read.
-func (p unstartedPlay) view(c *parser.Context) *view {
-	scope, err := p.play.newPlace(p.play.base, c).scope(p.ctx, nil)
-	if err != nil {
-		return nil
-	}
-	scope.noLookups = new(atomic.Bool)
-	return scope.view(p.ctx)
+func (p *unstartedPlay) HostVars(host string) ([]inventory.Layer, error) {
+	return p.play.runner.inventoryLayers(p.play.runner.host(host), p.play.Dir)
 }
 
-func (p unstartedPlay) Keywords() (patterns []string, strategy string, varsFiles []*value.Map) {
-	usual := p.play.runner.config.Strategy
-	v := p.view(&p.play.Context)
-	if v == nil {
-		return nil, usual, nil
-	}
-	k := keywords{view: v}
-	return k.texts(p.play.Hosts), cmp.Or(k.text(p.play.Strategy, usual), usual), v.scope.files
-}
-
-func (p unstartedPlay) HostVars(host string) []inventory.Layer {
-	layers, _ := p.play.runner.inventoryLayers(p.play.runner.host(host), p.play.Dir)
-	return layers
-}
-
-func (p unstartedPlay) Selects(task *parser.Task) bool {
+func (p *unstartedPlay) Selects(task *parser.Task) bool {
 	selected, _ := p.play.selects(p.ctx, task)
 	return selected
 }
 
-func (p unstartedPlay) Texts(task *parser.Task, stored any) []string {
-	if text, isFixed := stored.(string); isFixed {
-		return []string{text}
-	}
-	v := p.view(&task.Context)
-	if v == nil || stored == nil {
-		return nil
-	}
-	scopes := []*scope{v.scope}
-	if task.Loop != nil {
-		if l, err := newLoop(v, task.Loop); err == nil && len(l.items) > 0 {
-			scopes = nil
-			for i := range l.items {
-				scopes = append(scopes, v.scope.with(l.variables(i)))
-			}
-		}
-	}
-	var texts []string
-	for _, scope := range scopes {
-		resolved, err := scope.view(p.ctx).Resolve(stored)
-		if err != nil {
-			return nil
-		}
-		texts = append(texts, value.Str(resolved))
-	}
-	return slices.Compact(texts)
+func (p *unstartedPlay) SearchPath(c *parser.Context) []string {
+	return p.play.newPlace(p.play.base, c).searchPath()
 }
 
-func (p unstartedPlay) SearchPath(task *parser.Task) []string {
-	return p.play.newPlace(p.play.base, &task.Context).searchPath()
-}
-
-func (p unstartedPlay) Native(task *parser.Task, name string) *modules.Definition {
+func (p *unstartedPlay) Native(task *parser.Task, name string) *modules.Definition {
 	return p.play.runner.nativeModule(name, task)
 }
 
-func (p unstartedPlay) Borrowed(task *parser.Task, name string, native *modules.Definition) (*ansiblebridge.Module, error) {
-	v := p.view(&task.Context)
-	if v == nil {
-		return nil, nil
-	}
+func (p *unstartedPlay) Borrowed(task *parser.Task, name string, native *modules.Definition, controller *preflight.Host) (*ansiblebridge.Module, error) {
+	v := p.newProbe(preflight.Viewpoint{Context: &task.Context, Host: controller}).view
 	module, err := v.chooseModule(task, name, native)
-	if diag.KindOf(err) == diag.Undefined || errors.Is(err, errNoLookups) {
+	if kind := diag.KindOf(err); kind == diag.Undefined || kind == diag.Unknown {
 		return nil, preflight.ErrComputed
 	}
 	return module, err

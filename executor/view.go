@@ -9,6 +9,7 @@ import (
 
 	"goplay/internal/diag"
 	"goplay/internal/plugins/lookups"
+	"goplay/internal/project/preflight"
 	"goplay/internal/value"
 	"goplay/jinja"
 	"goplay/modules"
@@ -27,6 +28,8 @@ type view struct {
 	template string
 	// servesLoop is set for the lookup of a with_* keyword.
 	servesLoop bool
+	// probe is set if the view evaluates for the preflight check.
+	probe *probe
 }
 
 func (s *scope) view(ctx context.Context) *view {
@@ -67,6 +70,9 @@ var errNoLookups = errors.New("lookups do not run here")
 
 // Lookup implements jinja.Runtime.
 func (v *view) Lookup(ev *jinja.Evaluator, name string, terms []any, options *value.Map) ([]any, error) {
+	if v.barsLookup(name) {
+		return nil, preflight.ErrComputed
+	}
 	if v.scope.noLookups != nil && !lookups.Pure(name) {
 		v.scope.noLookups.Store(true)
 		return nil, errNoLookups

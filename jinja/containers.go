@@ -128,6 +128,9 @@ func (d *dict) has(key any) bool {
 	v, ok := d.stored(hashable(key))
 	if _, isUnknown := v.(value.Unknown); isUnknown {
 		d.needAllKeys()
+		if d.mapping != nil && d.owner.engine.quiet {
+			use(d.owner.load(v, key))
+		}
 	}
 	return ok
 }

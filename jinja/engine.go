@@ -44,6 +44,8 @@ type Engine struct {
 	globals map[string]any
 	// statements are the tags that extensions add.
 	statements []string
+	// quiet is set by Quiet. A variable that is unknown may then not even exist.
+	quiet bool
 
 	mu    sync.RWMutex
 	trees map[source]*tree

@@ -10,7 +10,8 @@ func (p *parser) call(start int, callee expression) *callExpr {
 	if name, ok := callee.(*nameExpr); !ok || !slices.Contains([]string{"lookup", "query", "q"}, name.name) {
 		e.args = p.arguments(p.expression)
 	} else if e.args = p.arguments(p.lookupTerm); e.args.positional != nil {
-		p.mentionLiteral(UseLookup, e.args.positional[0])
+		p.mentionNamed(UseLookup, e.args.positional[0])
+		p.mentionTerms(&e.args)
 	}
 	e.span = p.since(start)
 	return e
@@ -92,7 +93,7 @@ func (p *parser) filter(start int, input expression) *pluginExpr {
 		e.args = p.arguments(p.expression)
 	}
 	if named, ok := namedPlugins[shortName(e.name)]; ok && named.index < len(e.args.positional) {
-		p.mentionLiteral(named.kind, e.args.positional[named.index])
+		p.mentionNamed(named.kind, e.args.positional[named.index])
 	}
 	e.span = p.since(start)
 	return e

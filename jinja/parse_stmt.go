@@ -279,13 +279,14 @@ func (p *parser) templateName() expression {
 		p.branches++
 		defer func() { p.branches-- }()
 	}
-	p.mentionLiteral(UseTemplate, name)
 	if choices, ok := name.(*listExpr); ok {
 		p.branches++
 		for _, choice := range choices.items {
-			p.mentionLiteral(UseTemplate, choice)
+			p.mentionNamed(UseTemplate, choice)
 		}
 		p.branches--
+	} else {
+		p.mentionNamed(UseTemplate, name)
 	}
 	return name
 }

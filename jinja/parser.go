@@ -101,20 +101,6 @@ func (p *parser) commaSeparated(closer string, item func()) {
 	}
 }
 
-// mention records a use of something that must exist when it is reached.
-func (p *parser) mention(kind UseKind, name string, offset int) {
-	p.tree.uses = append(p.tree.uses, mention{Use{Kind: kind, Name: name, Conditional: p.branches > 0}, offset})
-}
-
-// mentionLiteral records a use whose name is given by an expression, if that is literal text.
-func (p *parser) mentionLiteral(kind UseKind, name expression) {
-	if literal, ok := name.(*literalExpr); ok {
-		if text, ok := literal.value.(string); ok {
-			p.mention(kind, text, literal.start)
-		}
-	}
-}
-
 // inBranch parses something that may not be run.
 func inBranch[T any](p *parser, parse func() T) T {
 	p.branches++

@@ -14,15 +14,22 @@ const (
 	UseTest     UseKind = "test"
 	UseLookup   UseKind = "lookup"
 	UseTemplate UseKind = "template"
+	// UseRendered and UseFile are the terms of the lookups template and file.
+	UseRendered UseKind = "rendered"
+	UseFile     UseKind = "file"
 )
 
-// Use is a filter, test, lookup or included template that a source names. Names that are computed are not found.
+// Use is a filter, test, lookup or file that a source names.
 type Use struct {
 	Kind UseKind
 	Name string
 	Pos  diag.Pos
 	// Conditional is set if evaluating the source may not reach this use.
 	Conditional bool
+	// Computed is set if Name is a template that gives the name.
+	Computed bool
+	// Syntax holds the delimiters that a template lookup is given as literals.
+	Syntax Syntax
 }
 
 // mention is a Use inside a tree. It holds only an offset, because a shared tree does not know which file it came from.

@@ -3,6 +3,7 @@ package modules
 import (
 	"reflect"
 	"slices"
+	"strings"
 
 	"goplay/internal/diag"
 	"goplay/internal/value"
@@ -29,6 +30,36 @@ func (d *Definition) CheckOption(name string, v any, known bool) (refusal *diag.
 		return diag.At(diag.Pos{}, err), true
 	}
 	return nil, false
+}
+
+// CheckTogether says, without a host, why the module would refuse this combination of options. Each of them must have
+// passed CheckOption. The options in computed are given too, but may come out as anything, or as omit.
+func (d *Definition) CheckTogether(known *value.Map, computed []string) error {
+	options := slices.Clone(d.Options())
+	given, _ := byOption(options, known)
+	for _, name := range computed {
+		if open := findOption(options, name); open != nil {
+			open.Required = false
+			delete(given, open.Name)
+			for i := range options {
+				options[i].Requires = slices.DeleteFunc(slices.Clone(options[i].Requires), func(other string) bool { return other == open.Name })
+			}
+		}
+	}
+	if err := checkPresence(options, given); err != nil || len(computed) > 0 {
+		return err
+	}
+	for _, option := range options {
+		if option.Path && strings.ContainsAny(value.Str(given[option.Name]), "~$") {
+			// Only the host can expand it.
+			return nil
+		}
+	}
+	module := d.New()
+	if err := Decode(ShortName(d.Name), module, known); err != nil {
+		return err
+	}
+	return validate(module)
 }
 
 // Accepts reports whether the module finds nothing wrong with its arguments, as far as it can tell without a host.

@@ -135,7 +135,7 @@ func (r *reader) importTasks(task *Task, entry *value.Map) (Node, error) {
 
 func (r *reader) taskFile(path string, c Context, from diag.Pos) ([]Node, error) {
 	if !isFile(path) {
-		return nil, diag.Errorf(diag.General, from, "Could not find or access '%s' on the Ansible Controller.", path)
+		return nil, missing(from, "Could not find or access '%s' on the Ansible Controller.", path)
 	}
 	leave, err := r.enter(path, from)
 	if err != nil {

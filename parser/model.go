@@ -39,6 +39,8 @@ type Additions struct {
 	Handlers [][]*Task
 	// Roles are the roles that were listed, imported or included, without their dependencies.
 	Roles []*Role
+	// Gaps are the errors of the roles and imports that were left out under Options.AllowGaps.
+	Gaps []error
 }
 
 // Node is a *Task or a *Block.

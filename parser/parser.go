@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -52,6 +53,8 @@ type Options struct {
 	MergeHashes bool
 	// AllowDebugger records the debugger keyword in the context instead of refusing it.
 	AllowDebugger bool
+	// AllowGaps reads on past a role or an imported task file that is missing, or whose name cannot be known.
+	AllowGaps bool
 }
 
 // Parser reads playbooks, and what they include while they run. It is safe for concurrent use.
@@ -133,6 +136,24 @@ func (r *reader) enter(name string, pos diag.Pos) (leave func(), err error) {
 	}
 	r.open = append(r.open, name)
 	return func() { r.open = r.open[:len(r.open)-1] }, nil
+}
+
+// ErrMissing is the cause of the error for a role or a task file that does not exist.
+var ErrMissing = errors.New("no such role or task file")
+
+func missing(pos diag.Pos, format string, args ...any) *diag.Error {
+	err := diag.Errorf(diag.General, pos, format, args...)
+	err.Cause = ErrMissing
+	return err
+}
+
+// leavesGap reports whether reading goes on after err, which it then records.
+func (r *reader) leavesGap(err error) bool {
+	if !r.options.AllowGaps || !errors.Is(err, ErrMissing) && diag.KindOf(err) != diag.Unknown {
+		return false
+	}
+	r.added.Gaps = append(r.added.Gaps, err)
+	return true
 }
 
 func (r *reader) countTask(pos diag.Pos) error {

@@ -37,12 +37,16 @@ func (r *reader) listedRoles(holder *value.Map, key string, outer Context, near 
 			entry.SetAt("role", item.Value, item.Pos)
 		}
 		use, c, err := r.roleEntry(entry, outer)
-		if err != nil {
+		if r.leavesGap(err) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		use.near, c.Vaulted = near, c.Vaulted || isSecret(item.Value)
 		role, more, err := r.role(use, c)
-		if err != nil {
+		if r.leavesGap(err) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		if near == "" {

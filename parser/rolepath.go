@@ -34,7 +34,7 @@ func (r *reader) findRole(use roleUse, collections []string) (*Role, error) {
 	if path, err := filepath.Abs(name); err == nil && name != "" && isDir(path) {
 		return &Role{Name: filepath.Base(path), Dir: path}, nil
 	}
-	return nil, diag.Errorf(diag.General, use.pos, "the role '%s' was not found in %s", use.name, strings.Join(searched, ":")).
+	return nil, missing(use.pos, "the role '%s' was not found in %s", use.name, strings.Join(searched, ":")).
 		WithHint(r.missingRoleHint(name, searched))
 }
 

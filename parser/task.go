@@ -32,7 +32,9 @@ func (r *reader) tasks(written any, c Context, pos diag.Pos) ([]Node, error) {
 			read = r.block
 		}
 		node, err := read(entry, c)
-		if err != nil {
+		if r.leavesGap(err) {
+			continue
+		} else if err != nil {
 			return nil, diag.At(cmp.Or(entry.Pos(), pos), err)
 		}
 		nodes = append(nodes, node)

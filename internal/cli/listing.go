@@ -34,7 +34,7 @@ func (s *session) list(ctx context.Context, runner *executor.Runner, playbooks [
 func (s *session) preflight(ctx context.Context, runner *executor.Runner, playbooks []*parser.Playbook) error {
 	found := runner.Preflight(ctx, playbooks)
 	s.report.Emit(found)
-	if slices.ContainsFunc(found.Findings, func(f event.Finding) bool { return f.Support == event.Missing }) {
+	if slices.ContainsFunc(found.Findings, event.Finding.Stops) || s.config.Display.PreflightStrict && len(found.Unread) > 0 {
 		return exitWith(exitError)
 	}
 	return nil

@@ -1,6 +1,10 @@
 package event
 
-import "goplay/internal/diag"
+import (
+	"cmp"
+
+	"goplay/internal/diag"
+)
 
 // Support says how goplay can run something that a playbook names.
 type Support int
@@ -16,7 +20,7 @@ const (
 
 // Finding is one place that uses something which is not Native.
 type Finding struct {
-	// Kind is module, option, filter, test, lookup, keyword, connection, become method, strategy, template or file.
+	// Kind is module, option, filter, test, lookup, keyword, connection, become method, strategy, template, file, role or handler.
 	Kind, Name string
 	Support    Support
 	// Problem, when set, says what is wrong in place of the kind and the name.
@@ -24,15 +28,27 @@ type Finding struct {
 	Pos           diag.Pos
 	// Certain is false if a condition, a tag or an empty loop may keep the run from reaching this place.
 	Certain bool
+	// Accepted is set if the project lists it as one that it accepts.
+	Accepted bool
 }
+
+// Title is the line by which reports show the finding, and a project accepts it.
+func (f Finding) Title() string { return cmp.Or(f.Problem, f.Kind+" "+f.Name) }
+
+// Stops reports whether the finding is a problem that the project has not accepted.
+func (f Finding) Stops() bool { return f.Support == Missing && !f.Accepted }
 
 // Preflight is what reading the playbooks found, before any host was reached. It is emitted only for --preflight.
 type Preflight struct {
 	// Findings are sorted by place.
 	Findings []Finding
 	// Unread lists what could not be followed, such as a file whose name is computed.
-	Unread           []diag.Note
+	Unread []diag.Note
+	// Needless lists what the project accepts, and the check did not find.
+	Needless         []string
 	Tasks, Templates int
+	// OutOfReach counts the tasks that were not checked, since no host of this run can get to them.
+	OutOfReach int
 }
 
 func (Preflight) isEvent() {}

@@ -177,7 +177,7 @@ func (w *Events) variable(e *event.Variable) {
 func (w *Events) preflight(e *event.Preflight) {
 	for _, f := range e.Findings {
 		w.write("finding", "kind", f.Kind, "name", f.Name, "message", f.Problem, "hint", f.Hint,
-			"runs", f.Support != event.Missing, "certain", f.Certain, "place", placeObject(f.Pos))
+			"runs", f.Support != event.Missing, "certain", f.Certain, "accepted", f.Accepted, "place", placeObject(f.Pos))
 	}
 	for _, note := range e.Unread {
 		w.write("remark", "message", "not checked: "+note.Text, "place", placeObject(note.Pos))

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,10 +19,10 @@ func topics(findings []event.Finding, support event.Support, certain bool) []*to
 	var list []*topic
 	byTitle := map[string]*topic{}
 	for _, f := range findings {
-		if f.Support != support || f.Certain != certain {
+		if f.Support != support || f.Certain != certain || f.Accepted {
 			continue
 		}
-		title := oneLine(cmp.Or(f.Problem, f.Kind+" "+f.Name))
+		title := oneLine(f.Title())
 		if byTitle[title] == nil {
 			byTitle[title] = &topic{title: title, hint: f.Hint}
 			list = append(list, byTitle[title])
@@ -55,19 +54,35 @@ func (t *Text) preflight(p *event.Preflight) {
 	certain, conditional := topics(p.Findings, event.Missing, true), topics(p.Findings, event.Missing, false)
 	section(t.colors.failed, "A run will reach these, and goplay cannot run them:", certain)
 	section(t.colors.warn, "A run may reach these, and goplay cannot run them:", conditional)
-	bridged := slices.Clone(p.Findings)
-	for i := range bridged {
-		bridged[i].Certain = true
+	var bridged, accepted []event.Finding
+	for _, f := range p.Findings {
+		if f.Certain = true; f.Accepted {
+			f.Accepted, f.Hint = false, ""
+			accepted = append(accepted, f)
+		} else {
+			bridged = append(bridged, f)
+		}
 	}
 	section(t.colors.skip, "These run with your own code or Ansible's:", topics(bridged, event.Bridged, true))
-	var unread []*topic
-	for _, note := range p.Unread {
-		unread = append(unread, &topic{title: oneLine(note.Text), places: []string{fileAndLine(note.Pos)}})
+	section(t.colors.skip, "goplay cannot run these, and the project accepts that:", topics(accepted, event.Missing, true))
+	var needless []*topic
+	for _, entry := range p.Needless {
+		needless = append(needless, &topic{title: oneLine(entry)})
 	}
-	section(t.colors.skip, "These could not be checked before a run:", unread)
+	section(t.colors.skip, "These lines of preflight_accept match nothing in this run:", needless)
+	var unread []event.Finding
+	for _, note := range p.Unread {
+		unread = append(unread, event.Finding{Problem: note.Text, Pos: note.Pos, Support: event.Missing})
+	}
+	section(t.colors.skip, "These could not be checked before a run:", topics(unread, event.Missing, false))
+	if p.OutOfReach > 0 {
+		t.out.line("", "Left out "+count(p.OutOfReach, "task")+" that no host reaches with this inventory and these variables.")
+	}
 	verdict := "goplay can run all of it."
 	if len(certain)+len(conditional) > 0 {
 		verdict = fmt.Sprintf("%s, %d conditional.", count(len(certain), "certain problem"), len(conditional))
+	} else if len(accepted) > 0 {
+		verdict = "no problems but those that are accepted."
 	} else if len(unread) > 0 {
 		verdict = "goplay can run all that was checked."
 	}

@@ -123,6 +123,10 @@ type Display struct {
 	LogPath                                                 string
 	// Muted names the warnings that are switched off.
 	Muted []string
+	// PreflightAccept lists, one a line, the findings that the project accepts.
+	PreflightAccept string
+	// PreflightStrict fails --preflight for what it could not check, too.
+	PreflightStrict bool
 	// StatusLine lets a terminal show what a slow task is waiting for.
 	StatusLine bool
 

@@ -196,6 +196,8 @@ func (d *Display) settings() []setting {
 		{"DIFF_CONTEXT", "diff.context", "ANSIBLE_DIFF_CONTEXT", &d.DiffContext, "3"},
 		{"DEFAULT_LOG_PATH", "log_path", "ANSIBLE_LOG_PATH", path{&d.LogPath}, ""},
 		{"GOPLAY_MUTE_WARNINGS", "goplay.mute_warnings", "GOPLAY_MUTE_WARNINGS", &d.Muted, ""},
+		{"GOPLAY_PREFLIGHT_ACCEPT", "goplay.preflight_accept", "GOPLAY_PREFLIGHT_ACCEPT", &d.PreflightAccept, ""},
+		{"GOPLAY_PREFLIGHT_STRICT", "goplay.preflight_strict", "GOPLAY_PREFLIGHT_STRICT", &d.PreflightStrict, ""},
 		{"GOPLAY_STATUS_LINE", "goplay.status_line", "GOPLAY_STATUS_LINE", &d.StatusLine, "true"},
 		{"ANSIBLE_NOCOLOR", "nocolor", "ANSIBLE_NOCOLOR", &d.NoColor, ""},
 		{"ANSIBLE_FORCE_COLOR", "force_color", "ANSIBLE_FORCE_COLOR", &d.ForceColor, ""},

@@ -1,8 +1,8 @@
 package preflight
 
 import (
-	"cmp"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,49 +10,178 @@ import (
 	"goplay/internal/diag"
 	"goplay/internal/plugins/lookups"
 	"goplay/internal/value"
-	"goplay/modules"
-	"goplay/parser"
 )
 
-// reach records that the run may get to a file or role, and reports whether that is news.
+// reach records that the run may get to a file, and reports whether that is news.
 func (s *survey) reach(what string, certain bool) bool {
 	was, known := s.read[what]
 	s.read[what] = was || certain
 	return !known || certain && !was
 }
 
-// filesNamed finds the files that a task names. Where the name needs a host, it gives all the files of that kind
-// in the task's role or, outside a role, those that fit the fixed parts of the name; exact is then false.
-func (s *survey) filesNamed(task *parser.Task, stored any, dirs []string, kind string) (paths []string, exact bool) {
-	names := s.play.Texts(task, stored)
-	for _, name := range names {
-		if path, err := lookups.Find(dirs, kind, name); err == nil {
-			paths = append(paths, path)
+// want is a search for one of the controller's files.
+type want struct {
+	// folder is files, templates, vars or tasks.
+	folder string
+	// dirs, if set, replaces the search path of the current task.
+	dirs []string
+	pos  diag.Pos
+	// certain is set if the run is sure to search, and optional if it may well go on without the file.
+	certain, optional bool
+	// guessed is set if the file that names this one may not be used at all.
+	guessed bool
+}
+
+func (s *survey) searchPath() []string {
+	if s.current != nil && s.standing != inVariable {
+		return s.play.SearchPath(&s.current.Context)
+	}
+	dirs := s.play.SearchPath(&s.written.Context)
+	if s.current != nil {
+		dirs = s.play.SearchPath(&s.current.Context)
+	}
+	for _, role := range s.roles {
+		if !slices.Contains(dirs, role.Dir) {
+			dirs = append(slices.Clip(dirs), role.Dir)
 		}
 	}
-	_, isFixed := stored.(string)
-	switch role := task.Role(); {
-	case isFixed && paths == nil:
-		s.unread(task.Pos, "the file that it names is not there yet")
-	case isFixed || paths != nil && len(paths) == len(names) && task.Loop != nil && modules.IsFixed(task.Loop.Items.Value):
-		return paths, true
-	case role != nil:
-		return append(paths, filesBelow(filepath.Join(role.Dir, kind))...), false
+	return dirs
+}
+
+// find returns the file that a name stands for, or all that a computed name may stand for. It reports what it cannot find.
+func (s *survey) find(wanted want, name text) []string {
+	if wanted.dirs == nil {
+		wanted.dirs = s.searchPath()
+	}
+	if !name.known {
+		paths, _ := s.guess(wanted, name)
+		return paths
+	}
+	path, err := lookups.Find(wanted.dirs, wanted.folder, name.text)
+	if err == nil {
+		return []string{path}
+	}
+	noun := map[string]string{"templates": "template", "vars": "variables file"}[wanted.folder]
+	if noun == "" {
+		noun = "file"
+	}
+	switch {
+	case wanted.optional && wanted.folder == "files":
+	case s.mayMake(wanted, name.text):
+		s.unread(wanted.pos, "the file that it names is not there yet")
+	case wanted.optional:
+		s.unread(wanted.pos, "the file that it names is not there")
 	default:
-		// A name that is all computed fits every file.
-		pattern := value.Expressions.ReplaceAllString(value.AsWritten(stored), "*")
-		for _, dir := range dirs {
-			for _, folder := range []string{filepath.Join(dir, kind), dir} {
-				if matches, _ := filepath.Glob(filepath.Join(folder, pattern)); pattern != "*" || folder != dir {
-					paths = append(paths, matches...)
-				}
+		missing := diag.Errorf(diag.General, wanted.pos, "the %s %s was not found", noun, name.shown())
+		if !name.secret {
+			missing.Hint = diag.DidYouMean(filepath.Base(name.text), neighbours(wanted, name.text))
+		}
+		s.failure("file", "", wanted.pos, missing, wanted.certain, name.computed)
+	}
+	return nil
+}
+
+// neighbours lists the files in the folders where a missing one was looked for.
+func neighbours(wanted want, name string) (names []string) {
+	for _, dir := range wanted.dirs {
+		for _, folder := range []string{filepath.Join(dir, wanted.folder), dir} {
+			entries, _ := os.ReadDir(below(folder, filepath.Dir(name))) // a folder that cannot be read suggests nothing
+			for _, entry := range entries {
+				names = append(names, entry.Name())
 			}
 		}
-		if paths == nil {
-			s.unread(task.Pos, "the file's name is computed")
+	}
+	return names
+}
+
+func below(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(dir, name)
+}
+
+// guess returns the files that fit the fixed parts of a computed name. Unless complete, the run may well use another.
+func (s *survey) guess(wanted want, name text) (paths []string, complete bool) {
+	patterns := []string{name.pattern}
+	complete = strings.Trim(name.pattern, "*/") != ""
+	if !complete {
+		if candidates := s.firstFoundPatterns(); candidates != nil {
+			patterns, complete = candidates, true
 		}
 	}
-	return paths, false
+	for _, pattern := range patterns {
+		paths = append(paths, s.fitting(wanted, pattern)...)
+	}
+	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
+	if complete = complete && paths != nil; !complete {
+		s.unread(wanted.pos, "the file's name is computed")
+	}
+	return paths, complete
+}
+
+// firstFoundPatterns returns the patterns of the files from which the current task's first_found chooses, if it has one.
+func (s *survey) firstFoundPatterns() (patterns []string) {
+	task := s.current
+	if task == nil || s.standing != inTask {
+		return nil
+	}
+	var terms []string
+	uses := func(texts []string) bool {
+		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "first_found") })
+	}
+	switch loop := task.Loop; {
+	case loop != nil && strings.HasSuffix(loop.Lookup, "first_found"):
+		terms = leaves(loop.Items.Value)
+	case loop != nil && uses(leaves(loop.Items.Value)), uses(leaves(task.Args)):
+		// Its terms are usually in the task's own variables.
+		terms = []string{"*"}
+		if len(task.Vars) > 0 {
+			terms = append(terms, leaves(task.Vars[len(task.Vars)-1].Map)...)
+		}
+	}
+	probe := s.probe(&task.Context, stranger, s.calls[0].item)
+	for _, term := range terms {
+		name := evaluateText(probe, value.Written(term, task.Pos))
+		patterns = append(patterns, name.text+name.pattern)
+	}
+	if len(patterns) > 1 && patterns[0] == "*" && slices.ContainsFunc(patterns[1:], isYAML) {
+		patterns = patterns[1:]
+	}
+	// A term may be one of the folders that are searched.
+	for _, folder := range slices.Clone(patterns) {
+		for _, file := range patterns[:len(patterns):len(patterns)] {
+			if filepath.Ext(folder) == "" && folder != "*" && filepath.Ext(file) != "" && !strings.Contains(file, "/") {
+				patterns = append(patterns, folder+"/"+file)
+			}
+		}
+	}
+	return patterns
+}
+
+// fitting lists the files that match a pattern. A role's own files come first, and hide the tasks and templates of others.
+func (s *survey) fitting(wanted want, pattern string) (paths []string) {
+	inRole := s.current != nil && s.current.Role() != nil
+	for i, dir := range wanted.dirs {
+		folder := filepath.Join(dir, wanted.folder)
+		matches, _ := filepath.Glob(below(folder, pattern)) // a malformed pattern fits nothing
+		if inRole && i == 0 {
+			matches = append(matches, slices.DeleteFunc(filesBelow(folder), func(path string) bool { return !fits(below(folder, pattern), path) })...)
+		}
+		// Beside a playbook, a name that is all computed would fit the playbooks themselves.
+		if strings.Trim(pattern, "*/") != "" && (!inRole || i == 0 || strings.Contains(pattern, "/") || dir != s.written.Dir) {
+			beside, _ := filepath.Glob(below(dir, pattern))
+			matches = append(matches, beside...)
+		}
+		paths = append(paths, slices.DeleteFunc(matches, func(path string) bool {
+			info, err := os.Stat(path)
+			return err != nil || !info.Mode().IsRegular()
+		})...)
+		if inRole && paths != nil && wanted.folder != "vars" {
+			break
+		}
+	}
+	return paths
 }
 
 func filesBelow(dir string) (paths []string) {
@@ -68,87 +197,4 @@ func filesBelow(dir string) (paths []string) {
 
 func isYAML(path string) bool {
 	return slices.Contains([]string{".yml", ".yaml", ".json"}, filepath.Ext(path))
-}
-
-func (s *survey) varsFiles(task *parser.Task) {
-	dirs := s.play.SearchPath(task)
-	paths, _ := s.filesNamed(task, cmp.Or(task.Args.Value("file"), task.Args.Value(parser.FreeForm)), dirs, "vars")
-	for _, path := range paths {
-		// The task reports a file that it cannot read.
-		if vars, err := s.run.Loader.LoadVars(path); err == nil {
-			s.variables(vars)
-		}
-	}
-}
-
-func (s *survey) include(task *parser.Task, certain bool) {
-	if task.Builtin == parser.IncludeRole {
-		s.includeRole(task, certain)
-		return
-	}
-	target := parser.Target(task.Args)
-	if name, isFixed := target.(string); isFixed {
-		s.load(task, value.NewMap("file", name), filepath.Dir(task.Pos.File)+"\x00"+name, certain, true)
-		return
-	}
-	paths, exact := s.filesNamed(task, target, s.play.SearchPath(task), "tasks")
-	for _, path := range paths {
-		if exact || isYAML(path) && !slices.Contains(task.Files, path) {
-			s.load(task, value.NewMap("file", path), path, certain && exact, exact || task.Role() != nil)
-		}
-	}
-}
-
-func (s *survey) includeRole(task *parser.Task, certain bool) {
-	target, from := parser.Target(task.Args), task.Args.Value("tasks_from")
-	roles, files := s.play.Texts(task, target), []string{"main"}
-	if from != nil {
-		files = s.play.Texts(task, from)
-	}
-	if roles == nil {
-		s.unread(task.Pos, "the role's name is computed")
-	}
-	certain = certain && modules.IsFixed(target) && modules.IsFixed(from)
-	load := func(role, file string) *parser.Inclusion {
-		args := value.NewMap("name", role)
-		if file != "main" {
-			args.Set("tasks_from", file)
-		}
-		return s.load(task, args, role+"\x00"+file, certain, true)
-	}
-	for _, role := range roles {
-		for _, file := range files {
-			load(role, file)
-		}
-		if files != nil {
-			continue
-		}
-		if loaded := load(role, "main"); loaded != nil {
-			dir := filepath.Join(loaded.Roles[len(loaded.Roles)-1].Dir, "tasks")
-			for _, path := range slices.DeleteFunc(filesBelow(dir), func(path string) bool { return !isYAML(path) }) {
-				load(role, strings.TrimPrefix(path, dir+"/"))
-			}
-		}
-	}
-}
-
-// load reads what an include would bring, once for each key. It returns nil if it read nothing.
-func (s *survey) load(task *parser.Task, args *value.Map, key string, certain, reportErrors bool) *parser.Inclusion {
-	if !s.reach(key, certain) {
-		return nil
-	}
-	loaded, err := s.run.Parser.Include(s.written, task, args, nil)
-	switch kind := diag.KindOf(err); {
-	case err == nil:
-		s.nodes(loaded.Nodes, certain)
-		s.additions(&loaded.Additions)
-		return loaded
-	case !reportErrors:
-	case kind == diag.Syntax || kind == diag.Unsupported:
-		s.problem("file", "", task.Pos, err, certain)
-	default:
-		// An earlier task may make the file, or define the variable that an import in it needs.
-		s.unread(task.Pos, diag.At(task.Pos, err).Msg)
-	}
-	return nil
 }

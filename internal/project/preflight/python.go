@@ -20,12 +20,15 @@ func (s *survey) trustsAnsible() bool {
 func (s *survey) nativeModule(task *parser.Task, name string, certain bool) *modules.Definition {
 	native := s.play.Native(task, name)
 	if native != nil && !s.run.Thorough || s.trustsAnsible() {
+		s.altered.anyFact = s.altered.anyFact || native == nil
 		return native
 	}
 	finding := event.Finding{Kind: Module, Name: name, Support: event.Bridged, Pos: task.Pos, Certain: certain}
-	switch module, err := s.play.Borrowed(task, name, native); {
+	switch module, err := s.play.Borrowed(task, name, native, s.hosts[controller]); {
 	case errors.Is(err, ErrComputed):
 		s.unread(task.Pos, ansiblebridge.ChoiceVar+" is computed")
+		s.altered.anyFact = s.altered.anyFact || native == nil
+		return native
 	case err != nil:
 		s.add(missing(finding, err))
 	case module == nil:
@@ -34,6 +37,7 @@ func (s *survey) nativeModule(task *parser.Task, name string, certain bool) *mod
 		finding.Problem = "module " + name + " needs Python on the host"
 		fallthrough
 	default:
+		s.noteBorrowed(name, module.Path())
 		s.add(finding)
 	}
 	return nil

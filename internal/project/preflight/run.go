@@ -1,10 +1,9 @@
-// Package preflight reads playbooks for what goplay cannot run. It reaches no host and runs no lookup.
+// Package preflight reads playbooks for what goplay cannot run. It reaches no host and runs no lookup that has an effect.
 package preflight
 
 import (
-	"errors"
-
 	"goplay/internal/ansiblebridge"
+	"goplay/internal/diag"
 	"goplay/internal/output/event"
 	"goplay/internal/project/config"
 	"goplay/internal/project/inventory"
@@ -37,29 +36,64 @@ type Run struct {
 	ExtraVars *value.Map
 	// Thorough is set for --preflight. The quick check before every run starts no Python, and passes over unselected tasks.
 	Thorough bool
+	// SkipsTasks is set under --step and --start-at-task.
+	SkipsTasks bool
+	// Facts returns a host's facts from the cache.
+	Facts func(host string) *value.Map
 	// Support says whether goplay itself has what a name of any kind but Module stands for. The hint may be empty.
 	Support func(kind, name string) (how event.Support, hint string)
 	// Play returns what the run can tell of a play before it starts.
 	Play func(*parser.Play) Play
 }
 
-// Play evaluates parts of a play for no host in particular. It leaves every error for the run to report.
+// Play is what the run can tell of a play before it starts.
 type Play interface {
-	// Keywords returns the play's host patterns, its strategy, and the variables of its vars_files.
-	Keywords() (patterns []string, strategy string, varsFiles []*value.Map)
 	// HostVars returns a host's variables from the inventory.
-	HostVars(host string) []inventory.Layer
+	HostVars(host string) ([]inventory.Layer, error)
 	// Selects reports whether the run's tags select the task.
 	Selects(task *parser.Task) bool
-	// Texts renders a value once for each item of the task's loop. It returns nil if that takes a host or a lookup.
-	Texts(task *parser.Task, stored any) []string
-	// SearchPath returns the folders in which the task looks for files.
-	SearchPath(task *parser.Task) []string
+	// SearchPath returns the folders in which files are looked for.
+	SearchPath(c *parser.Context) []string
 	// Native returns goplay's module of that name, or nil if it has none or the user's own replaces it.
 	Native(task *parser.Task, name string) *modules.Definition
 	// Borrowed returns the module that the task would run in place of native, if any. It may fail with ErrComputed.
-	Borrowed(task *parser.Task, name string, native *modules.Definition) (*ansiblebridge.Module, error)
+	Borrowed(task *parser.Task, name string, native *modules.Definition, controller *Host) (*ansiblebridge.Module, error)
+	Probe(Viewpoint) Probe
 }
 
-// ErrComputed says that the answer depends on a host or a lookup.
-var ErrComputed = errors.New("the value is computed")
+// Viewpoint says where, and for whom, a Probe evaluates.
+type Viewpoint struct {
+	Context *parser.Context
+	// Action is the name of the task's module.
+	Action string
+	Host   *Host
+	// Item holds the variables of the task's loop.
+	Item *value.Map
+	// Altered is what tasks may alter. Unread is what prompts, and files that cannot be told, may define for the play.
+	Altered, Unread *Alterations
+	// Blind makes all but the extra variables unknown.
+	Blind bool
+	// NamesVarsFile hides the variables that the name of an entry of vars_files cannot use.
+	NamesVarsFile bool
+	// IsSettled reports whether a path on the controller will be in the run as it is now.
+	IsSettled func(path string) bool
+}
+
+// Probe evaluates with those variables alone that nothing in the run can alter. It has no effect, and gives no warning.
+type Probe interface {
+	Holds(condition parser.Setting) (holds, known bool)
+	Resolve(stored any) (any, error)
+	// Items returns the variables of each item of a loop, unless there are more than most.
+	Items(loop *parser.Loop, most int) ([]*value.Map, error)
+	// Defaults returns the entries of module_defaults that apply, the weakest first, as they were written.
+	Defaults(task *parser.Task, module *modules.Definition) ([]parser.Setting, error)
+	// Reads names the variables that were asked for so far, and Secret reports whether one was a secret.
+	Reads() []string
+	Secret() bool
+}
+
+// ErrComputed says that only the run can tell the answer.
+var ErrComputed error = diag.Errorf(diag.Unknown, diag.Pos{}, "this name takes a lookup or a plugin, which the preflight does not run")
+
+// Unknown stands for a value that only the run can tell.
+var Unknown = value.Unknown{By: &diag.Decider{Task: "the run"}}

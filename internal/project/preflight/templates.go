@@ -1,10 +1,12 @@
 package preflight
 
 import (
+	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"goplay/internal/diag"
-	"goplay/internal/plugins/lookups"
 	"goplay/internal/value"
 	"goplay/jinja"
 	"goplay/parser"
@@ -25,6 +27,8 @@ func (s *survey) templatesIn(vars *value.Map) bool {
 	if vars.Len() == 0 || !s.isNew(vars) {
 		return false
 	}
+	defer func(outer standing) { s.standing = outer }(s.standing)
+	s.standing = inVariable
 	s.stored(vars, false)
 	return true
 }
@@ -55,8 +59,9 @@ func (s *survey) storedWith(stored any, marks value.Marks, certain bool) {
 		type visit struct {
 			dict    *value.Map
 			certain bool
+			task    *parser.Task
 		}
-		if s.isNew(visit{v, certain}) {
+		if s.isNew(visit{v, certain, s.current}) {
 			for _, item := range v.All() {
 				s.storedWith(item, marks, certain)
 			}
@@ -86,30 +91,68 @@ func (s *survey) uses(uses []jinja.Use, err error, pos diag.Pos, certain bool) {
 		s.problem("template", "", pos, err, certain)
 	}
 	for _, use := range uses {
-		if use.Kind != jinja.UseTemplate {
+		switch {
+		case use.Kind == jinja.UseTemplate:
+		case use.Kind == jinja.UseRendered || use.Kind == jinja.UseFile:
+			s.lookedUp(use, certain && !use.Conditional)
+		case use.Computed:
+			s.unread(use.Pos, "the name of the "+string(use.Kind)+" is computed")
+		default:
 			s.name(string(use.Kind), use.Name, use.Pos, certain && !use.Conditional)
 		}
 	}
 }
 
-// templateFiles reads what a template task renders.
-func (s *survey) templateFiles(task *parser.Task, certain bool) {
-	text := func(option string) string { fixed, _ := task.Args.Value(option).(string); return fixed }
-	syntax := jinja.Syntax{
-		BlockStart: text("block_start_string"), BlockEnd: text("block_end_string"),
-		VariableStart: text("variable_start_string"), VariableEnd: text("variable_end_string"),
-		CommentStart: text("comment_start_string"), CommentEnd: text("comment_end_string"),
+// lookedUp follows the term of a template or file lookup.
+func (s *survey) lookedUp(use jinja.Use, certain bool) {
+	wanted := want{folder: "files", pos: use.Pos, optional: use.Conditional || s.standing == inVariable}
+	if use.Kind == jinja.UseRendered {
+		wanted.folder = "templates"
 	}
-	dirs := s.play.SearchPath(task)
-	paths, exact := s.filesNamed(task, task.Args.Value("src"), dirs, "templates")
+	follow := func(certain bool, name text) {
+		wanted.certain = certain
+		if use.Kind == jinja.UseRendered {
+			s.template(wanted, name, use.Syntax)
+		} else if name.known && !wanted.optional {
+			s.find(wanted, name)
+		}
+	}
+	if !use.Computed || s.current == nil || s.standing != inTask {
+		follow(certain, unevaluated(use))
+		return
+	}
+	s.eachText(value.Written(use.Name, use.Pos), func(c cohort, name text) { follow(certain && c.certain, name) })
+}
+
+// unevaluated returns the name of a use whose variables cannot be told, since a template file may set its own.
+func unevaluated(use jinja.Use) text {
+	if !use.Computed {
+		return text{text: use.Name, known: true}
+	}
+	return text{pattern: patternOf(use.Name, func(string) string { return "*" }), computed: true}
+}
+
+// computedDelimiter starts a delimiter that is itself a template.
+const computedDelimiter = "{{ "
+
+// template reads the template files that a name may stand for.
+func (s *survey) template(wanted want, name text, syntax jinja.Syntax) {
+	if strings.HasPrefix(syntax.VariableStart, computedDelimiter) {
+		s.unread(wanted.pos, "the template's delimiters are computed")
+		return
+	}
+	paths := s.find(wanted, name)
+	if wanted.dirs == nil {
+		wanted.dirs = s.searchPath()
+	}
 	for _, path := range paths {
-		s.templateFile(path, dirs, syntax, certain && exact, exact)
+		s.templateFile(path, wanted.dirs, syntax, wanted.certain && name.known, name.known && !wanted.guessed)
 	}
 }
 
-// templateFile reads a template and those that it includes. A file that is only guessed at may be no template at all.
+// templateFile reads a template and those that it names. A file that is only guessed at may be no template at all.
 func (s *survey) templateFile(path string, dirs []string, syntax jinja.Syntax, certain, exact bool) {
-	if !s.reach(path, certain) {
+	if !s.reach(fmt.Sprint(path, dirs, syntax, exact), certain) {
 		return
 	}
 	source, vaulted, err := s.run.Loader.Read(path)
@@ -122,15 +165,30 @@ func (s *survey) templateFile(path string, dirs []string, syntax jinja.Syntax, c
 	}
 	uses, err := s.run.Engine.FileUses(string(source), path, syntax)
 	if err != nil && !exact {
+		s.unread(diag.At(diag.Pos{File: path}, err).Pos, "if this file is rendered: "+diag.At(diag.Pos{}, hiddenIf(vaulted, err)).Msg)
 		return
 	}
-	s.uses(uses, hiddenIf(vaulted, err), diag.Pos{File: path}, certain)
+	defer func(outer standing, secret bool) { s.standing, s.vaulted = outer, secret }(s.standing, s.vaulted)
+	s.standing, s.vaulted = max(s.standing, inFile), s.vaulted || vaulted
+	s.uses(uses, err, diag.Pos{File: path}, certain)
+	if dir := filepath.Dir(path); !slices.Contains(dirs, dir) {
+		dirs = append(slices.Clip(dirs), dir)
+	}
 	for _, use := range uses {
-		if use.Kind != jinja.UseTemplate {
-			continue
-		}
-		if inner, err := lookups.Find(append([]string{filepath.Dir(path)}, dirs...), "templates", use.Name); err == nil {
-			s.templateFile(inner, dirs, syntax, certain && !use.Conditional, exact)
+		if use.Kind == jinja.UseTemplate {
+			s.template(want{
+				folder: "templates", dirs: dirs, pos: use.Pos, certain: certain && !use.Conditional, optional: use.Conditional || !exact, guessed: !exact,
+			}, unevaluated(use), syntax)
 		}
 	}
 }
+
+// standing says where the text that is being read was written.
+type standing int
+
+const (
+	inTask standing = iota
+	inFile
+	// inVariable is text that any task may come to evaluate, with that task's folders.
+	inVariable
+)
