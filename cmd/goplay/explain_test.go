@@ -127,7 +127,8 @@ func TestWarningsComeOnlyWhenDueAndCanBeMuted(t *testing.T) {
 		"sorted script":         {play: `order: sorted, tasks: [` + position + `]`, files: script},
 		"lost handler":          {play: handler, want: "handlers_not_run"},
 		"forced handler":        {play: handler, args: "--force-handlers"},
-		"unknown module":        {play: `tasks: [{ping: }, {acme.site.gate: , when: false}]`, args: "--native-only", want: "preflight"},
+		"unknown module":        {play: `tasks: [{ping: }, {acme.site.gate: , when: ansible_lvm is defined}]`, args: "--native-only", want: "preflight"},
+		"out of reach":          {play: `tasks: [{ping: }, {acme.site.gate: , when: false}]`, args: "--native-only"},
 		"left out by tags":      {play: `tasks: [{ping: }, {acme.site.gate: , tags: x}]`, args: "--skip-tags x --native-only"},
 	} {
 		t.Run(name, func(t *testing.T) {

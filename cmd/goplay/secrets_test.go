@@ -68,7 +68,7 @@ func TestSecretsReachNothingThatGoplayAdds(t *testing.T) {
 - {command: echo hush-command creates=hush-guard}
 - {ping: , when: "'hush-when' == ''"}
 - {name: hush-tagged, ping: , tags: [never, hush-tag]}
-- {file: {path: x, state: hush-state}, when: false}
+- {file: {path: x, state: hush-state}, when: from_tasks == ''}
 `))
 	const base = "site.yml -i hosts.ini --vault-password-file password "
 	const everything = "--explain --live --timings --diff --events events.json --junit out.xml " +

@@ -65,6 +65,7 @@ func (s *survey) find(wanted want, name text) []string {
 	if noun == "" {
 		noun = "file"
 	}
+	name.secret = name.secret || s.vaulted || name.computed && hasNoLog(s.current)
 	switch {
 	case wanted.optional && wanted.folder == "files":
 	case s.mayMake(wanted, name.text):

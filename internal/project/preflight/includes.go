@@ -180,7 +180,7 @@ func (s *survey) load(task *parser.Task, r request) {
 }
 
 func (s *survey) notLoaded(task *parser.Task, r request, err error) {
-	failure := diag.At(task.Pos, hiddenIf(r.secret, err))
+	failure := diag.At(task.Pos, hiddenIf(r.secret || s.vaulted, err))
 	name, ownName := value.Str(r.args.Value("name")), failure.Pos == task.Pos
 	wanted := want{folder: "tasks", dirs: s.searchPath()}
 	if task.Builtin == parser.IncludeRole {

@@ -115,7 +115,7 @@ var errSecretValue = errors.New("the module refuses a value, which is not shown 
 
 func (s *survey) checkOptions(c cohort, definition *modules.Definition, args *arguments) {
 	task := s.current
-	hides := args.secret || task.NoLog != nil && task.NoLog.Value != false
+	hides := args.secret || hasNoLog(task)
 	refused := args.refusal != nil
 	if refused {
 		s.problem("option", "", task.Pos, args.refusal, c.certain)

@@ -127,6 +127,9 @@ func (s *survey) name(kind, name string, pos diag.Pos, certain bool) {
 
 // problem records an error that the run would meet.
 func (s *survey) problem(kind, name string, pos diag.Pos, err error, certain bool) {
+	if s.vaulted {
+		name = ""
+	}
 	placed := diag.At(pos, hiddenIf(s.vaulted, err))
 	s.add(event.Finding{Kind: kind, Name: name, Support: event.Missing, Problem: placed.Msg, Hint: placed.Hint, Pos: placed.Pos, Certain: certain})
 }
@@ -163,6 +166,8 @@ func (s *survey) surveyPlay(written *parser.Play) {
 	strategy := cmp.Or(written.Strategy, &parser.Setting{Value: s.run.Config.Strategy, Pos: written.Pos})
 	if name, err := s.probe(&written.Context, controller, nil).Resolve(strategy.Value); err == nil && value.Truth(name) {
 		s.name(Strategy, value.Str(name), strategy.Pos, true)
+	} else if err != nil {
+		s.unread(strategy.Pos, "the name of the strategy is computed")
 	}
 	certain := everyone.certain()
 	s.variables(s.run.ExtraVars, written.Variables)
@@ -186,6 +191,8 @@ func (s *survey) namedBy(kind string, setting *parser.Setting, certain bool) {
 	}
 	if name, isFixed := setting.Value.(string); isFixed {
 		s.name(kind, name, setting.Pos, certain)
+	} else if _, isComputed := setting.Value.(value.Template); isComputed {
+		s.unread(setting.Pos, "the name of the "+kind+" is computed")
 	}
 }
 

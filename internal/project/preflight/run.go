@@ -93,7 +93,7 @@ type Probe interface {
 }
 
 // ErrComputed says that only the run can tell the answer.
-var ErrComputed error = diag.Errorf(diag.Unknown, diag.Pos{}, "this name takes a lookup or a plugin, which the preflight does not run")
+var ErrComputed error = (&diag.Decider{Task: "a lookup or a plugin, which the preflight does not run"}).Err()
 
 // Unknown stands for a value that only the run can tell.
 var Unknown = value.Unknown{By: &diag.Decider{Task: "the run"}}

@@ -146,6 +146,10 @@ func tolerates(task *parser.Task) bool {
 	return task != nil && (task.IgnoreErrors != nil && task.IgnoreErrors.Value != false || isNever(task.FailedWhen))
 }
 
+func hasNoLog(task *parser.Task) bool {
+	return task != nil && task.NoLog != nil && task.NoLog.Value != false
+}
+
 func isNever(conditions []parser.Setting) bool {
 	return slices.ContainsFunc(conditions, func(c parser.Setting) bool {
 		return c.Value == false || c.Value == "false" || c.Value == "False"

@@ -130,7 +130,7 @@ func (s *survey) varsFile(entry parser.Setting, names []text) *value.Map {
 			return nil
 		default:
 			vars := s.loadVars(path, entry.Pos, true)
-			if vars == nil {
+			if vars == nil || s.mayWrite(path) {
 				s.unreadVars.add("*")
 			}
 			return vars
@@ -171,7 +171,7 @@ func (s *survey) includeVars(c cohort, args *arguments) {
 		}
 		for _, path := range paths {
 			vars := s.loadVars(path, task.Pos, c.certain)
-			if into.addKeys(vars); vars == nil {
+			if into.addKeys(vars); vars == nil || s.mayWrite(path) {
 				into.add("*")
 			}
 		}
