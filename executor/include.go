@@ -153,7 +153,7 @@ func (s *step) load(in *inclusion) error {
 	if len(loaded.Roles) > 0 {
 		b.roles, b.current = b.roles.withRoles(loaded.Roles), nil
 	}
-	included := event.Included{Name: loaded.Name, Item: in.item, NoLog: in.noLog}
+	included := event.Included{Task: s.event, Name: loaded.Name, Item: in.item, NoLog: in.noLog}
 	for _, m := range in.members {
 		m.counts.OK++
 		included.Hosts = append(included.Hosts, m.name)

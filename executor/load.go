@@ -23,13 +23,20 @@ func (r *Runner) newParser() *parser.Parser {
 		Files: r.options.Loader, Modules: moduleNames{r.options.Modules}, Render: r.renderEarly, Warn: r.warn,
 		AllowDebugger: r.options.Preflight, AllowGaps: r.options.Preflight,
 		RolesPath: r.config.RolesPath, CollectionsPath: r.config.CollectionsPath,
-		LibraryPath: slices.Concat(r.config.ModulePath, r.config.ActionPath), Home: r.options.Python.AddHome,
+		LibraryPath: slices.Concat(r.config.ModulePath, r.config.ActionPath), Home: r.addHome,
 		MergeHashes: r.config.HashBehaviour == "merge",
 	}
 	if private := r.config.PrivateRoleVars; private != nil {
 		options.PrivateRoleVars, options.PublicIncludes = *private, !*private
 	}
 	return parser.New(options)
+}
+
+// addHome keeps a role that only the preflight has read from supplying variables: the run may never include it.
+func (r *Runner) addHome(dir string) {
+	if r.options.Python.AddHome(dir); !r.inPreflight {
+		r.options.Python.UseVarsPluginsOf(dir)
+	}
 }
 
 // renderEarly resolves what the parser needs before any host is known, such as the name of an imported file.

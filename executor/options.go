@@ -113,6 +113,8 @@ type Runner struct {
 	resuming *resuming
 	// endedFor says why the latest play that ended the playbook did so.
 	endedFor string
+	// callbacks is nil unless callback plugins listen.
+	callbacks func(event.Event)
 
 	emitting sync.Mutex
 }
@@ -141,6 +143,9 @@ func (r *Runner) emit(e event.Event) {
 	r.emitting.Lock()
 	defer r.emitting.Unlock()
 	r.options.Sink.Emit(e)
+	if r.callbacks != nil {
+		r.callbacks(e)
+	}
 }
 
 func (r *Runner) warn(warning diag.Warning) {

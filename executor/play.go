@@ -226,5 +226,6 @@ func (p *play) announce(ctx context.Context, batch int) {
 	}
 	p.runner.emit(event.PlayStart{Play: &event.Play{
 		Name: p.name, PublicName: p.publicName, Pattern: strings.Join(p.patterns, ","), Pos: p.Pos, Check: check, Batch: batch, Lockstep: p.strategy == linear,
+		Keywords: p.keywordsOfPlay(ctx),
 	}})
 }

@@ -32,6 +32,7 @@ type step struct {
 
 func (b *batch) newStep(ctx context.Context, task *parser.Task, members []*member, f frame) (*step, error) {
 	s := &step{batch: b, runner: b.runner, task: task, members: members, frame: f, place: b.newPlace(b.state(), &task.Context)}
+	b.runner.options.Inventory.ExpireVars()
 	action := value.AsWritten(task.Action)
 	s.place.action, s.definition = action, b.runner.nativeModule(action, task)
 	scope, err := s.place.scope(ctx, members[0].host)
@@ -48,6 +49,7 @@ func (b *batch) newStep(ctx context.Context, task *parser.Task, members []*membe
 	s.event = &event.Task{
 		Name: name, PublicName: publicName, Action: action, Module: action, Pos: task.Pos,
 		Handler: task.Handler, Check: k.flag(task.CheckMode, b.runner.options.Check), Conditional: len(task.When) > 0,
+		Keywords: s.keywordsOf(ctx),
 	}
 	if s.definition != nil {
 		s.event.Module, s.event.Traits = s.definition.Name, s.definition.Traits

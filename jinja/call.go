@@ -23,6 +23,7 @@ type Call struct {
 	AddMarks func(value.Marks)
 
 	runtime Runtime
+	frame   *frame
 }
 
 // LooksAt must be called before the function looks at a path on the controller. The function fails with its error.
@@ -205,7 +206,7 @@ func adapt(kind UseKind, name string, fn Func) *function {
 			c.input = c.testedPart(tested)
 		}
 		x := exporter{form: asArgument, keepsSealed: keepsSealed}
-		outside := &Call{Input: x.export(c.input), Kwargs: c.plainNamed(asArgument), Warn: c.ev.warn, AddMarks: c.ev.AddMarks, runtime: c.ev.runtime}
+		outside := &Call{Input: x.export(c.input), Kwargs: c.plainNamed(asArgument), Warn: c.ev.warn, AddMarks: c.ev.AddMarks, runtime: c.ev.runtime, frame: c.frame}
 		for _, arg := range c.args {
 			outside.Args = append(outside.Args, x.export(arg))
 		}

@@ -40,7 +40,7 @@ type Options struct {
 	Modules Modules
 	Render  Renderer
 	Warn    func(diag.Warning)
-	// Home, if set, is called with the folder of each playbook and role, which may hold modules and plugins.
+	// Home, if set, is called with the folder of a playbook or role each time that it is read. It may hold modules and plugins.
 	Home func(dir string)
 	// RolesPath, CollectionsPath and LibraryPath are searched for roles, collections and users' own modules.
 	RolesPath, CollectionsPath, LibraryPath []string
@@ -80,9 +80,9 @@ func (p *Parser) addHome(dir string) {
 	defer p.mu.Unlock()
 	if !slices.Contains(p.homes, dir) {
 		p.homes = append(p.homes, dir)
-		if p.options.Home != nil {
-			p.options.Home(dir)
-		}
+	}
+	if p.options.Home != nil {
+		p.options.Home(dir)
 	}
 }
 

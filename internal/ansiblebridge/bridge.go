@@ -15,6 +15,7 @@ import (
 
 	"goplay/internal/diag"
 	"goplay/internal/project/config"
+	"goplay/internal/project/vault"
 	"goplay/jinja"
 )
 
@@ -45,6 +46,9 @@ type Bridge struct {
 	helperMu sync.Mutex
 	helper   *helper
 	startErr error
+
+	keyring *vault.Keyring
+	vars    varsPlugins
 
 	listings memo[folder, map[string]string]
 	sources  memo[string, *source]
@@ -82,11 +86,7 @@ func (b *Bridge) Close() {
 	for _, s := range b.stores.values() {
 		closing.Go(s.remove)
 	}
-	b.helperMu.Lock()
-	defer b.helperMu.Unlock()
-	if b.helper != nil {
-		b.helper.stop()
-	}
+	b.EndHelper()
 	closing.Wait()
 }
 

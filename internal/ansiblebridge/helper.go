@@ -34,18 +34,23 @@ type request struct {
 	Name        string   `json:"name,omitempty"`
 	Path        string   `json:"path,omitempty"`
 	Collections []string `json:"collections,omitempty"`
+	Source      string   `json:"source,omitempty"`
 	Value       wire     `json:"value"`
 	Error       string   `json:"error,omitempty"`
 }
 
-// reply is a line of the helper's output: the end of a request, or a question about a variable.
+// reply is a line of the helper's output: the end of a request, or a question.
 type reply struct {
-	ID        int64           `json:"id"`
-	Variable  *string         `json:"variable"`
+	ID int64 `json:"id"`
+	// Question is "variable" or "decrypt", with the name or the vault data in About, or else "names".
+	Question  string          `json:"question"`
+	About     string          `json:"about"`
 	Result    json.RawMessage `json:"result"`
 	Error     *string         `json:"error"`
 	Undefined bool            `json:"undefined"`
-	Warnings  []string        `json:"warnings"`
+	// Secret says that the plugin has decrypted something.
+	Secret   bool     `json:"secret"`
+	Warnings []string `json:"warnings"`
 }
 
 // helper is the Python process on the controller. Several requests can be in progress at once, because a variable that
@@ -57,6 +62,8 @@ type helper struct {
 	writing sync.Mutex
 	input   io.WriteCloser
 	kill    context.CancelFunc
+	// extensions holds the names of the further scripts that the process has loaded.
+	extensions memo[string, bool]
 	// ended is closed once the process has exited, and err then says why.
 	ended chan struct{}
 	err   error
@@ -74,7 +81,16 @@ func (b *Bridge) runningHelper() (*helper, error) {
 	return b.helper, b.startErr
 }
 
-func (b *Bridge) startHelper() (*helper, error) {
+// EndHelper ends the Python on the controller, if it still runs. Close does that too.
+func (b *Bridge) EndHelper() {
+	b.helperMu.Lock()
+	defer b.helperMu.Unlock()
+	if b.helper != nil {
+		b.helper.stop()
+	}
+}
+
+func (b *Bridge) startHelper(env ...string) (*helper, error) {
 	python, err := findAnsiblePython(b.runCtx)
 	if err != nil {
 		return nil, err
@@ -83,6 +99,7 @@ func (b *Bridge) startHelper() (*helper, error) {
 	h := &helper{kill: kill, ended: make(chan struct{})}
 	command := exec.CommandContext(ctx, python[0], append(python[1:], "-c", prelude+helperScript)...)
 	command.Env = append(os.Environ(), "ANSIBLE_LIBRARY="+strings.Join(b.options.Config.ModulePath, ":"))
+	command.Env = append(command.Env, env...)
 	var complaints tail
 	command.Stderr, command.WaitDelay = &complaints, helperGrace
 	input, inputErr := command.StdinPipe()
@@ -119,11 +136,13 @@ func (h *helper) deliver(output io.Reader) {
 	}
 }
 
-func (h *helper) stop() {
+func (h *helper) stop() { h.stopWithin(helperGrace) }
+
+func (h *helper) stopWithin(grace time.Duration) {
 	_ = h.input.Close() // the helper may have exited already
 	select {
 	case <-h.ended:
-	case <-time.After(helperGrace):
+	case <-time.After(grace):
 	}
 	h.kill()
 	<-h.ended
@@ -140,11 +159,28 @@ func (h *helper) send(r request) error {
 	return nil
 }
 
-// ask sends a request to the helper and decodes the answer into result. Only lookups need vars.
+// extension is a script that adds operations to the helper. It is sent when it is first needed.
+type extension struct{ module, source string }
+
+func (b *Bridge) extend(ctx context.Context, h *helper, e extension) error {
+	_, err := h.extensions.get(e.module, func() (bool, error) {
+		return true, b.askOf(ctx, h, request{Op: "extend", Name: e.module, Source: e.source}, nil, new(any))
+	})
+	return err
+}
+
+// ask sends a request to the run's helper and decodes the answer into result. Only plugins need vars.
 func (b *Bridge) ask(ctx context.Context, r request, vars Variables, result any) error {
 	h, err := b.runningHelper()
 	if err != nil {
 		return err
+	}
+	return b.askOf(ctx, h, r, vars, result)
+}
+
+func (b *Bridge) askOf(ctx context.Context, h *helper, r request, vars Variables, result any) (err error) {
+	if vars == nil {
+		vars = &noTask{warn: b.options.Warn}
 	}
 	r.ID, r.Homes = h.lastID.Add(1), b.homes()
 	// A request has at most one reply outstanding, so deliver never blocks.
@@ -155,44 +191,75 @@ func (b *Bridge) ask(ctx context.Context, r request, vars Variables, result any)
 	for err = h.send(r); err == nil; {
 		select {
 		case <-ctx.Done():
-			// Tell a lookup that is still running to stop waiting for answers.
+			// Tell a plugin that is still running to stop waiting for answers.
 			return errors.Join(context.Cause(ctx), h.send(request{ID: r.ID, Op: "abandon"}))
 		case <-h.ended:
 			return h.err
 		case got := <-replies:
-			if got.Variable == nil {
-				return b.conclude(got, vars, varErr, result)
+			if got.Question == "" {
+				return conclude(got, vars, varErr, result)
 			}
-			answer := request{ID: r.ID}
-			if v, defined, err := vars.Var(*got.Variable); err != nil {
-				answer.Error, varErr = err.Error(), err
-			} else if defined {
-				answer.Value = wire{value.Tuple{v}}
+			answer, failure := b.answer(got, vars)
+			if failure != nil && got.Question == "variable" && diag.KindOf(varErr) != diag.Unknown {
+				varErr = failure
 			}
-			err = h.send(answer)
+			if failure != nil {
+				err = h.send(request{ID: r.ID, Error: failure.Error()})
+			} else {
+				err = h.send(request{ID: r.ID, Value: wire{answer}})
+			}
 		}
 	}
 	return err
 }
 
-func (b *Bridge) conclude(got reply, vars Variables, varErr error, result any) error {
-	warn := b.options.Warn
-	if vars != nil {
-		warn = vars.Warn
+func (b *Bridge) answer(asked reply, vars Variables) (any, error) {
+	switch asked.Question {
+	case "names":
+		return value.List(vars.VarNames()), nil
+	case "decrypt":
+		plaintext, err := b.keyring.Decrypt([]byte(asked.About))
+		return value.Bytes(plaintext), err
+	}
+	v, defined, err := vars.Var(asked.About)
+	if !defined || err != nil {
+		return nil, err
+	}
+	return value.Tuple{v}, nil
+}
+
+func conclude(got reply, vars Variables, varErr error, result any) error {
+	if got.Secret {
+		vars.MarkSecret()
 	}
 	for _, warning := range got.Warnings {
-		warn(diag.Warning{Name: "plugin", Msg: warning})
+		vars.Warn(diag.Warning{Name: "plugin", Msg: warning})
 	}
 	switch {
+	// A plugin that copes without a variable must not turn what a plan cannot know into a sure answer.
+	case varErr != nil && (got.Error != nil || diag.KindOf(varErr) == diag.Unknown):
+		return varErr
 	case got.Error == nil:
 		return json.Unmarshal(got.Result, result)
-	case varErr != nil:
-		return varErr
 	case got.Undefined:
 		return diag.Errorf(diag.Undefined, diag.Pos{}, "%s", *got.Error)
 	}
 	return errors.New(*got.Error)
 }
+
+// noTask is the Variables of a request that belongs to no task.
+type noTask struct {
+	warn   func(diag.Warning)
+	secret bool
+}
+
+func (*noTask) Var(string) (any, bool, error) { return nil, false, nil }
+
+func (*noTask) VarNames() []string { return nil }
+
+func (n *noTask) MarkSecret() { n.secret = true }
+
+func (n *noTask) Warn(warning diag.Warning) { n.warn(warning) }
 
 // tail is a writer that keeps only the last bytes written to it.
 type tail []byte

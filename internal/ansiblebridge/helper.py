@@ -1,6 +1,6 @@
 """goplay's Python on the controller: finds modules and runs plugins with the installed Ansible's loaders.
 
-Each line of input is a request, or the answer to a question about a variable; see helper.go. It runs after prelude.py.
+Each line of input is a request, or the answer to a question that a request led to; see helper.go. It runs after prelude.py.
 """
 import functools
 import json
@@ -8,6 +8,8 @@ import os
 import re
 import signal
 import sys
+import types
+from collections import ChainMap
 from collections.abc import MutableMapping
 
 # Plugins may print and read, so move the protocol with goplay off the standard streams.
@@ -20,6 +22,7 @@ sys.setrecursionlimit(20000)  # the requests of many hosts can nest
 import jinja2
 from ansible import constants, release
 from ansible.errors import AnsibleError, AnsibleUndefinedVariable
+from ansible.parsing import vault
 from ansible.parsing.dataloader import DataLoader
 from ansible.plugins import loader as loaders
 from ansible.template import Templar
@@ -31,17 +34,46 @@ known_homes = []
 answers = {}
 abandoned = set()
 jinja_plugins = {}
+serving = []  # the requests in progress, the innermost last
+postponed = []
+# A plugin may keep what it once decrypted, so all that it returns from then on is secret.
+secret_holders = set()
+
+
+def as_template(text):
+    if VERSION < (2, 19):
+        return str(text)
+    from ansible.template import trust_as_template
+    return trust_as_template(text)
+
+
+def as_encrypted(ciphertext):
+    if VERSION >= (2, 19):
+        return vault.EncryptedString(ciphertext=ciphertext)
+    from ansible.parsing.yaml.objects import AnsibleVaultEncryptedUnicode
+    encrypted = AnsibleVaultEncryptedUnicode(ciphertext)
+    encrypted.vault = vault.VaultLib(KEYRING)
+    return encrypted
+
+
+FROM_TAG.update(template=lambda text: as_template("".join(text)), vault=as_encrypted)  # join drops the mark of as_data
 
 
 class Variables(MutableMapping):
     """A task's variables, each evaluated by goplay when it is first read."""
 
-    def __init__(self, request_id, names, known=()):
-        self.request_id, self.names, self.known = request_id, dict.fromkeys(names), dict(known)
+    def __init__(self, request_id, names=None, known=()):
+        self.request_id, self.listed, self.known = request_id, names and dict(names), dict(known)
+
+    @property
+    def names(self):
+        if self.listed is None:
+            self.listed = dict.fromkeys(ask(self.request_id, "names"))
+        return self.listed
 
     def __getitem__(self, name):
         if name not in self.known:
-            found = name in self.names and ask_variable(self.request_id, name)
+            found = name in self.names and ask(self.request_id, "variable", name)
             if not found:
                 raise KeyError(name)
             self.known[name] = found[0]
@@ -64,21 +96,77 @@ class Variables(MutableMapping):
         return len(self.names)
 
     def copy(self):
-        return Variables(self.request_id, self.names, self.known)
+        return type(self)(self.request_id, self.names, self.known)
 
     __copy__ = copy
 
 
-def ask_variable(request_id, name):
-    send({"id": request_id, "variable": name})
+class ContextVariables(Variables):
+    """A filter may copy its whole context, so a variable that cannot be evaluated fails only where it is used."""
+
+    def __getitem__(self, name):
+        try:
+            return super().__getitem__(name)
+        except AnsibleUndefinedVariable as error:
+            return jinja2.StrictUndefined(hint=str(error))
+
+
+def ask(request_id, question, about=""):
+    """Asks goplay. A variable may need a plugin in turn, so other requests are served meanwhile.
+
+    They must wait while goplay decrypts: they may need the inventory, which is locked while a vars plugin runs.
+    """
+    send({"id": request_id, "question": question, "about": about})
     while request_id not in answers:
         if request_id in abandoned:
             raise AnsibleError("the task has ended")
-        serve_one()
+        serve_one(postpone=question == "decrypt")
     answer = answers.pop(request_id)
     if "error" in answer:
-        raise AnsibleUndefinedVariable(answer["error"])
+        raise (AnsibleUndefinedVariable if question == "variable" else vault.AnsibleVaultError)(answer["error"])
     return untagged(answer["value"])
+
+
+class Keyring(vault.VaultSecret):
+    """Stands for the run's vault passwords, which never leave goplay."""
+
+    @property
+    def bytes(self):
+        raise AnsibleError("goplay decrypts for a plugin, but gives it no vault password")
+
+
+KEYRING = [("default", Keyring())]
+
+
+def hold_secret():
+    secret_holders.add((serving[-1]["op"], serving[-1].get("name")))
+
+
+def decrypt_through_goplay():
+    decrypt_itself = vault.VaultLib.decrypt_and_get_vault_id
+
+    def decrypt(self, vaulttext, *args, **kwargs):
+        if not any(isinstance(secret, Keyring) for _, secret in self.secrets or ()):
+            return decrypt_itself(self, vaulttext, *args, **kwargs)
+        hold_secret()
+        text = vaulttext.decode("latin-1") if isinstance(vaulttext, bytes) else vaulttext
+        return (ask(serving[-1]["id"], "decrypt", text),) + KEYRING[0]
+
+    vault.VaultLib.decrypt_and_get_vault_id = decrypt
+    if VERSION >= (2, 19):
+        vault.VaultSecretsContext.initialize(vault.VaultSecretsContext(KEYRING))
+
+
+def data_loader():
+    files = DataLoader()
+    files.set_vault_secrets(KEYRING)
+    return files
+
+
+def note_sops(plugin):
+    """sops decrypts by itself, so it is known by its file, under whatever name a playbook calls it."""
+    if re.search(r"/community/sops/plugins/|sops[^/]*$", plugin._original_path):
+        hold_secret()
 
 
 def resolve(request):
@@ -198,24 +286,88 @@ def origin(request):
     return "installed" if installed else "own"
 
 
+class JinjaPlugins(dict):
+    """Jinja's filters or tests, and those of Ansible as they are asked for."""
+
+    def __init__(self, kind, of_jinja):
+        super().__init__((name, of_jinja[name]) for name in of_jinja if name not in ("groupby", "random", "unique"))
+        self.kind = kind
+
+    def get(self, name, default=None):
+        if not super().__contains__(name):
+            plugin = find_jinja_plugin(self.kind, name)
+            if plugin is None:
+                return default
+            note_sops(plugin)
+            return plugin.j2_function
+        return super().get(name)
+
+    def __missing__(self, name):
+        if name not in self:
+            raise KeyError(name)
+        return self.get(name)
+
+    def __contains__(self, name):
+        return self.get(name) is not None
+
+
+def jinja_context(variables):
+    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters = JinjaPlugins("filter", environment.filters)
+    environment.tests = JinjaPlugins("test", environment.tests)
+
+    def query(name, *terms, **options):
+        return list(run_lookup(name, list(terms), options, variables))
+
+    def lookup(name, *terms, wantlist=False, **options):
+        found = query(name, *terms, **options)
+        if wantlist or not found:
+            return found
+        if all(isinstance(item, str) for item in found):
+            return ",".join(found)
+        return found[0] if len(found) == 1 else found
+
+    environment.globals.update(lookup=lookup, query=query, q=query)
+    return environment.context_class(environment, ChainMap(variables, environment.globals), None, {})
+
+
 def apply(request):
-    """Calls a filter or a test through Jinja, which knows whether it must be passed the environment."""
+    """Calls a filter or a test through Jinja, which knows whether it must be passed the context or the environment."""
     args, kwargs = untagged(request["value"])
-    environment = jinja2.Environment()
-    environment.filters["plugin"] = find_jinja_plugin(request["kind"], request["name"]).j2_function
-    context = environment.from_string("").new_context()
-    return tagged(environment.call_filter("plugin", args[0], args[1:], kwargs, context=context))
+    plugin = find_jinja_plugin(request["kind"], request["name"])
+    note_sops(plugin)
+    context = jinja_context(ContextVariables(request["id"]))
+    context.environment.filters["goplay.called"] = plugin.j2_function
+    return tagged(context.environment.call_filter("goplay.called", args[0], args[1:], kwargs, context=context))
+
+
+def run_lookup(name, terms, options, variables):
+    files = data_loader()
+    files.set_basedir(variables.get("playbook_dir", "."))
+    plugin = loaders.lookup_loader.get(name, loader=files, templar=Templar(loader=files, variables=variables))
+    if plugin is None:
+        raise AnsibleError("there is no lookup named %s" % name)
+    note_sops(plugin)
+    try:
+        found = plugin.run(terms, variables=variables, **options)
+        return list(found) if isinstance(found, types.GeneratorType) else found
+    finally:
+        files.cleanup_all_tmp_files()
 
 
 def lookup(request):
-    terms, options, names = untagged(request["value"])
-    variables, files = Variables(request["id"], names), DataLoader()
-    files.set_basedir(variables.get("playbook_dir", "."))
-    plugin = loaders.lookup_loader.get(request["name"], loader=files, templar=Templar(loader=files, variables=variables))
-    return tagged(plugin.run(terms, variables=variables, **options))
+    terms, options = untagged(request["value"])
+    return tagged(run_lookup(request["name"], terms, options, Variables(request["id"])))
 
 
-OPERATIONS = {operation.__name__: operation for operation in (resolve, bundle, group, origin, apply, lookup)}
+def extend(request):
+    """Loads another of goplay's scripts as a module, and serves its operations from now on."""
+    module = sys.modules[request["name"]] = types.ModuleType(request["name"])
+    exec(compile(request["source"], request["name"], "exec"), vars(module))
+    OPERATIONS.update((operation.__name__, operation) for operation in module.OPERATIONS)
+
+
+OPERATIONS = {operation.__name__: operation for operation in (resolve, bundle, group, origin, apply, lookup, extend)}
 
 
 def add_homes(homes):
@@ -232,24 +384,34 @@ def send(message):
     REPLIES.flush()
 
 
-def serve_one():
+def receive():
     line = REQUESTS.readline()
     if not line:
         sys.exit()
-    request = json.loads(line)
+    return json.loads(line)
+
+
+def serve_one(postpone=False):
+    request = postponed.pop(0) if postponed and not postpone else receive()
     if "op" not in request:
         answers[request["id"]] = request
         return
     if request["op"] == "abandon":
         abandoned.add(request["id"])
         return
+    if postpone:
+        postponed.append(request)
+        return
     reply = {"id": request["id"]}
+    serving.append(request)
     try:
         add_homes(request.get("homes", []))
         reply["result"] = OPERATIONS[request["op"]](request)
     except Exception as error:
         reply["error"] = str(error) if isinstance(error, AnsibleError) else "%s: %s" % (type(error).__name__, error)
         reply["undefined"] = isinstance(error, (AnsibleUndefinedVariable, jinja2.UndefinedError))
+    serving.pop()
+    reply["secret"] = (request["op"], request.get("name")) in secret_holders
     reply["warnings"], warnings[:] = warnings[:], []
     send(reply)
 
@@ -259,6 +421,7 @@ def main():
     Display.error_as_warning = lambda self, msg, exception, **kwargs: warnings.append("%s %s" % (msg or "", exception))
     if hasattr(loaders, "init_plugin_loader"):
         loaders.init_plugin_loader()
+    decrypt_through_goplay()
     while True:
         serve_one()
 

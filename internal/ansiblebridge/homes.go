@@ -2,7 +2,6 @@ package ansiblebridge
 
 import (
 	"context"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,6 +14,9 @@ import (
 
 // AddHome makes the modules and plugins of a playbook's or role's folder available from now on.
 func (b *Bridge) AddHome(dir string) {
+	if slices.Contains(b.homes(), dir) {
+		return
+	}
 	entries, _ := os.ReadDir(dir) // a folder that cannot be read holds no plugin
 	b.homesMu.Lock()
 	b.homeDirs = append(b.homeDirs, dir)
@@ -26,10 +28,6 @@ func (b *Bridge) AddHome(dir string) {
 		plugins := folder{path: filepath.Join(dir, entry.Name())}
 		switch kind, holdsPlugins := strings.CutSuffix(entry.Name(), "_plugins"); {
 		case !holdsPlugins:
-		case kind == "callback" || kind == "vars":
-			for _, name := range slices.Sorted(maps.Keys(b.listing(plugins))) {
-				b.options.Warn(diag.Warning{Name: "unknown_" + kind, Msg: "goplay does not run the " + kind + " plugin " + b.listing(plugins)[name]})
-			}
 		case kind == "filter" || kind == "test" || kind == "lookup":
 			b.scanPluginNames(jinja.UseKind(kind), plugins)
 		}

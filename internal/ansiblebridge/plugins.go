@@ -6,16 +6,19 @@ import (
 	"strings"
 
 	"goplay/internal/diag"
+	"goplay/internal/project/vault"
 	"goplay/internal/value"
 	"goplay/jinja"
 )
 
-// Variables gives a lookup access to the variables of the task that calls it.
+// Variables gives a plugin access to the variables of the task that calls it.
 type Variables interface {
 	// Var returns a variable's plain value.
 	Var(name string) (v any, defined bool, err error)
 	VarNames() []string
-	// Warn reports a lookup's warning. It hides the text if the task has no_log or has read a secret.
+	// MarkSecret says that the plugin's result may hold what it decrypted.
+	MarkSecret()
+	// Warn reports a plugin's warning. It hides the text if the task has no_log or has read a secret.
 	Warn(diag.Warning)
 }
 
@@ -57,10 +60,20 @@ func (b *Bridge) Plugin(kind jinja.UseKind, name string) (jinja.Func, error) {
 	return func(call *jinja.Call) (any, error) {
 		var result wire
 		args := wire{[]any{append([]any{call.Input}, call.Args...), call.Kwargs}}
-		err := b.ask(b.runCtx, request{Op: "apply", Kind: string(kind), Name: name, Value: args}, nil, &result)
+		err := b.ask(b.runCtx, request{Op: "apply", Kind: string(kind), Name: name, Value: args}, callVariables{call}, &result)
 		return result.plain, err
 	}, nil
 }
+
+// callVariables is the Variables of a filter or test.
+type callVariables struct{ *jinja.Call }
+
+func (c callVariables) MarkSecret() { c.AddMarks(value.Secret) }
+
+func (c callVariables) Warn(warning diag.Warning) { c.Call.Warn(warning) }
+
+// UseKeyring lets plugins open what the run's vault passwords open. Call it before any plugin runs.
+func (b *Bridge) UseKeyring(keyring *vault.Keyring) { b.keyring = keyring }
 
 // Lookup runs a lookup plugin. Terms, options and results are plain values.
 func (b *Bridge) Lookup(ctx context.Context, vars Variables, name string, terms []any, options *value.Map) ([]any, error) {
@@ -68,7 +81,7 @@ func (b *Bridge) Lookup(ctx context.Context, vars Variables, name string, terms 
 		return nil, err
 	}
 	var result wire
-	args := wire{[]any{terms, options, value.List(vars.VarNames())}}
+	args := wire{[]any{terms, options}}
 	err := b.ask(ctx, request{Op: "lookup", Name: name, Value: args}, vars, &result)
 	if err != nil && diag.KindOf(err) != diag.Undefined {
 		failure := diag.At(diag.Pos{}, err)

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"goplay/internal/project/vault"
 	"goplay/internal/value"
 )
 
@@ -20,6 +21,7 @@ var prelude string
 
 // wire is a plain value on its way to or from the helper. A type that JSON lacks is sent as an object with one key,
 // such as {"tuple": [1, 2]}. A dict is {"dict": [key, value, …]}, because its keys need not be text.
+// Vars plugins and callbacks also get stored values, whose templates and !vault values have tags of their own.
 type wire struct{ plain any }
 
 const naiveLayout = "2006-01-02T15:04:05.999999"
@@ -70,6 +72,15 @@ func tagged(v any) any {
 		return value.NewMap("microseconds", int(v.Microseconds()))
 	case value.Omit:
 		return value.NewMap("omit", nil)
+	case value.Template:
+		return value.NewMap("template", tagged(v.Text))
+	case *vault.Inline:
+		return value.NewMap("vault", v.Ciphertext())
+	case value.Marked:
+		return tagged(v.Value)
+	case value.Deferred:
+		forced, _ := v.Force() // what cannot be worked out is sent as null
+		return tagged(forced)
 	}
 	return v
 }
@@ -123,6 +134,8 @@ func fromTag(tag string, content any) (any, error) {
 		return time.Duration(count) * time.Microsecond, nil
 	case "omit":
 		return value.Omit{}, nil
+	case "template", "untrusted", "vault":
+		return pluginText{tag, text}, nil
 	}
 	return nil, fmt.Errorf("a value of the unknown kind %q", tag)
 }

@@ -179,8 +179,10 @@ func (s *session) runTask(ctx context.Context, run executor.Options, pattern str
 	} else if err != nil {
 		return err
 	}
-	s.outcome, err = runner.Run(ctx, []*parser.Playbook{playbook})
-	return err
+	return s.withCallbacks(ctx, &run, runner, func(ctx context.Context) (err error) {
+		s.outcome, err = runner.Run(ctx, []*parser.Playbook{playbook})
+		return err
+	})
 }
 
 func (s *session) loadPlay(runner *executor.Runner, pattern string, tasks ...any) (*parser.Playbook, error) {

@@ -47,6 +47,9 @@ func execute(ctx context.Context, release Release, program string, args []string
 		}
 		return chosen.run(ctx, s, operands)
 	})
+	if s.python != nil {
+		s.python.EndHelper()
+	}
 	if s.report == nil {
 		s.report = newPlainReport(settings, nil)
 	}

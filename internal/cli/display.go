@@ -66,16 +66,11 @@ func newReport(c *config.Config, o *options, credentials *credential.Set) *outpu
 	if configure, ok := stdoutCallbacks[modules.ShortName(shown.Callback)]; ok {
 		configure(&shown)
 	} else {
-		warnings = append(warnings, unknownCallback(shown.Callback, "the default output is used"))
+		warnings = append(warnings, diag.Warning{
+			Name: "unknown_callback", Msg: fmt.Sprintf("goplay has no callback %q, so the default output is used", shown.Callback),
+		})
 	}
-	timings := o.timings
-	for _, name := range shown.Callbacks {
-		if slices.Contains(timingCallbacks, modules.ShortName(name)) {
-			timings = true
-		} else if _, ok := stdoutCallbacks[modules.ShortName(name)]; !ok {
-			warnings = append(warnings, unknownCallback(name, "the run goes on without it"))
-		}
-	}
+	timings := o.timings || slices.ContainsFunc(shown.Callbacks, func(name string) bool { return slices.Contains(timingCallbacks, modules.ShortName(name)) })
 	options := textOptions(c, o, shown)
 	if options.Timings = timings; o.command != planCommand {
 		options.Style = styles[modules.ShortName(shown.Callback)]
@@ -115,8 +110,4 @@ func textOptions(c *config.Config, o *options, display config.Display) report.Op
 		}
 	}
 	return options
-}
-
-func unknownCallback(name, consequence string) diag.Warning {
-	return diag.Warning{Name: "unknown_callback", Msg: fmt.Sprintf("goplay has no callback %q, so %s", name, consequence)}
 }

@@ -61,8 +61,13 @@ func runPlaybooks(ctx context.Context, s *session, _ []string) error {
 	} else if s.options.onlyLooks() {
 		return s.list(ctx, runner, playbooks)
 	}
-	report.WarnOf(new(runner.Preflight(ctx, playbooks)), options.Sink)
-	if s.outcome, err = runner.Run(ctx, playbooks); err == nil && options.Saved != nil {
+	// Callbacks are chosen first, since the preflight also reads the roles that are only included.
+	err = s.withCallbacks(ctx, &options, runner, func(ctx context.Context) (err error) {
+		report.WarnOf(new(runner.Preflight(ctx, playbooks)), options.Sink)
+		s.outcome, err = runner.Run(ctx, playbooks)
+		return err
+	})
+	if err == nil && options.Saved != nil {
 		err = s.savePlan(options.Saved)
 	} else if options.Plan && exitCode(err, executor.Outcome{}) == exitError && !diag.At(diag.Pos{}, err).Pos.IsZero() {
 		// What would end the whole run, such as a missing handler, is as sure a failure as a task's.

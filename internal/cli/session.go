@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -32,6 +33,8 @@ type session struct {
 	config  *config.Config
 	report  *outputs
 	outcome executor.Outcome
+	// python may start while the inventory is read, and so without a runner that would close it.
+	python *ansiblebridge.Bridge
 	// credentials are noted by the executor, and masked by the censor.
 	credentials credential.Set
 }
@@ -55,6 +58,7 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	o, warn := &s.options, s.report.Warn
 	console := s.console(ctx)
 	python := ansiblebridge.New(ctx, ansiblebridge.Options{Config: s.config, NativeOnly: o.nativeOnly, Warn: warn})
+	s.python = python
 	run := executor.Options{
 		Config: s.config, Modules: all.Registry(), Lookups: all.Lookups(), Sink: s.report, Console: console, Python: python,
 		Credentials: &s.credentials,
@@ -80,6 +84,8 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	if err != nil {
 		return run, err
 	}
+	python.UseKeyring(keyring)
+	s.addHomes(python)
 	run.Loader = loader.New(keyring, warn)
 	run.Loader.DuplicateKeys = s.config.DuplicateKeys
 	if run.ExtraVars, err = readExtraVars(o.extraVars, run.Loader, s.config.HashBehaviour); err != nil {
@@ -89,12 +95,30 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	run.Sliced = awx.Sliced(run.ExtraVars)
 	run.Inventory, err = inventory.Load(inventory.Options{
 		Config: s.config, Loader: run.Loader, Warn: warn, Engine: run.Engine, ExtraVars: run.ExtraVars,
-		NoPython: o.nativeOnly, NoVarsFiles: o.noVarsFiles, LocalPython: ansiblebridge.ControllerPython,
+		Python: python, NoPython: o.nativeOnly, NoVarsFiles: o.noVarsFiles, LocalPython: ansiblebridge.ControllerPython,
 	})
 	if err != nil {
 		return run, err
 	}
 	return run, s.limitHosts(run.Inventory)
+}
+
+// addHomes names the folders of the playbooks before the inventory is read, since their vars plugins may run then.
+func (s *session) addHomes(python *ansiblebridge.Bridge) {
+	var dirs []string
+	if dir := s.config.Commands.PlaybookDir; dir != "" && len(s.options.playbooks) == 0 {
+		dirs = append(dirs, config.Path(dir))
+	}
+	for _, playbook := range s.options.playbooks {
+		// The name may also be that of a collection's playbook.
+		if _, err := os.Stat(playbook); err == nil {
+			dirs = append(dirs, filepath.Dir(config.Path(playbook)))
+		}
+	}
+	for _, dir := range dirs {
+		python.AddHome(dir)
+		python.UseVarsPluginsOf(dir)
+	}
 }
 
 func (s *session) console(ctx context.Context) *terminal.Console {

@@ -26,6 +26,8 @@ type Play struct {
 	Batch int
 	// Lockstep is false for strategies under which the hosts' tasks interleave.
 	Lockstep bool
+	// Keywords is as for a Task.
+	Keywords *value.Map
 }
 
 // Task describes one start of a task. Its results carry the same pointer.
@@ -40,7 +42,12 @@ type Task struct {
 	Pos            diag.Pos
 	Handler, Check bool
 	Conditional    bool
+	// Keywords holds stored values under Ansible's names. It is set only for callback plugins, and no other output may show it.
+	Keywords *value.Map
 }
+
+// Censored is what Ansible shows in place of a result under no_log.
+const Censored = "the output has been hidden due to the fact that 'no_log: true' was specified for this result"
 
 // Status is how a task or a loop item ended.
 type Status int
@@ -193,6 +200,7 @@ type (
 	}
 	// Included reports a file or role that was included for some hosts.
 	Included struct {
+		Task  *Task
 		Name  string
 		Hosts []string
 		Item  *Item

@@ -5,8 +5,6 @@ import (
 	"goplay/internal/value"
 )
 
-const censoredNote = "the output has been hidden due to the fact that 'no_log: true' was specified for this result"
-
 // visibleFields returns what may be printed of a result, in a map that the caller may change.
 func visibleFields(r *event.Result, verbosity int) *value.Map {
 	fields := wholeFields(r, verbosity)
@@ -21,7 +19,7 @@ func wholeFields(r *event.Result, verbosity int) *value.Map {
 	var fields *value.Map
 	switch {
 	case r.NoLog:
-		fields = value.NewMap("censored", censoredNote)
+		fields = value.NewMap("censored", event.Censored)
 		copyFields(fields, r.Fields, "changed", "attempts", "retries")
 	case r.Shown != nil:
 		fields = r.Shown.Clone()

@@ -100,7 +100,7 @@ func TestFailureLines(t *testing.T) {
 TASK [t] ***
 FAILED - RETRYING: [h]: t (1 retries left).
 task path: /site.yml:3
-fatal: [h -> d(10.0.0.1)]: FAILED! => {"attempts": 1, "censored": "`+censoredNote+`", "changed": false}
+fatal: [h -> d(10.0.0.1)]: FAILED! => {"attempts": 1, "censored": "`+event.Censored+`", "changed": false}
 failed: [h] (item=['a']) => `+result+`
 ...ignoring
 fatal: [h]: UNREACHABLE! => `+result+"\n")

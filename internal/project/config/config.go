@@ -20,6 +20,10 @@ type Config struct {
 	Inventory, RolesPath, CollectionsPath        []string
 	ActionPath, FilterPath, TestPath, LookupPath []string
 	ModulePath, JinjaExtensions                  []string
+	// VarsPath is searched for vars plugins, and VarsEnabled names those that run only when asked to.
+	VarsPath, VarsEnabled []string
+	// RunVarsPlugins is "demand" or "start". VarsFilesStage overrides it for group_vars and host_vars.
+	RunVarsPlugins, VarsFilesStage string
 
 	Forks, Verbosity, PollInterval int
 	TaskTimeout                    time.Duration
@@ -110,6 +114,8 @@ type Display struct {
 	// Callback names the format of standard output, and Callbacks any additions to it.
 	Callback  string
 	Callbacks []string
+	// CallbackPath is searched for callback plugins.
+	CallbackPath []string
 	// ResultFormat is "json" or "yaml".
 	ResultFormat string
 	ResultIndent int

@@ -22,10 +22,6 @@ func restrictions() []restriction {
 		{"playbook_vars_root", "ANSIBLE_PLAYBOOK_VARS_ROOT", exactly("top")},
 		{"plugin_filters_cfg", "", exactly()},
 		{"precedence", "ANSIBLE_PRECEDENCE", exactly("all_inventory", "groups_inventory", "all_plugins_inventory", "all_plugins_play", "groups_plugins_inventory", "groups_plugins_play")},
-		{"vars_plugins_enabled", "ANSIBLE_VARS_ENABLED", func(text string) bool {
-			return exactly("host_group_vars")(text) || exactly("ansible.builtin.host_group_vars")(text)
-		}},
-		{"vars_host_group_vars.stage", "ANSIBLE_VARS_PLUGIN_STAGE", within("all", "task")},
 		{"yaml_valid_extensions", "ANSIBLE_YAML_FILENAME_EXT", exactly(".yml", ".yaml", ".json")},
 		{"inventory_plugin_yaml.yaml_valid_extensions", "ANSIBLE_INVENTORY_PLUGIN_EXTS", func(text string) bool {
 			return slices.Equal(slices.Sorted(slices.Values(splitList(text, ","))), []string{".json", ".yaml", ".yml"})

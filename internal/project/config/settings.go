@@ -55,6 +55,10 @@ func (c *Config) runSettings() []setting {
 		{"DEFAULT_FILTER_PLUGIN_PATH", "filter_plugins", "ANSIBLE_FILTER_PLUGINS", paths{&c.FilterPath, ":"}, homeMark + "/plugins/filter:/usr/share/ansible/plugins/filter"},
 		{"DEFAULT_TEST_PLUGIN_PATH", "test_plugins", "ANSIBLE_TEST_PLUGINS", paths{&c.TestPath, ":"}, homeMark + "/plugins/test:/usr/share/ansible/plugins/test"},
 		{"DEFAULT_LOOKUP_PLUGIN_PATH", "lookup_plugins", "ANSIBLE_LOOKUP_PLUGINS", paths{&c.LookupPath, ":"}, homeMark + "/plugins/lookup:/usr/share/ansible/plugins/lookup"},
+		{"DEFAULT_VARS_PLUGIN_PATH", "vars_plugins", "ANSIBLE_VARS_PLUGINS", paths{&c.VarsPath, ":"}, homeMark + "/plugins/vars:/usr/share/ansible/plugins/vars"},
+		{"VARIABLE_PLUGINS_ENABLED", "vars_plugins_enabled", "ANSIBLE_VARS_ENABLED", &c.VarsEnabled, "host_group_vars"},
+		{"RUN_VARS_PLUGINS", "run_vars_plugins", "ANSIBLE_RUN_VARS_PLUGINS", oneOf(&c.RunVarsPlugins, "demand", "start"), "demand"},
+		{"", "vars_host_group_vars.stage", "ANSIBLE_VARS_PLUGIN_STAGE", oneOf(&c.VarsFilesStage, "all", "inventory", "task"), ""},
 		{"DEFAULT_JINJA2_EXTENSIONS", "jinja2_extensions", "ANSIBLE_JINJA2_EXTENSIONS", &c.JinjaExtensions, ""},
 		{"DEFAULT_FORKS", "forks", "ANSIBLE_FORKS", &c.Forks, "5"},
 		{"DEFAULT_VERBOSITY", "verbosity", "ANSIBLE_VERBOSITY", &c.Verbosity, ""},
@@ -181,6 +185,7 @@ func (d *Display) settings() []setting {
 	return []setting{
 		{"DEFAULT_STDOUT_CALLBACK", "stdout_callback", "ANSIBLE_STDOUT_CALLBACK", &d.Callback, "default"},
 		{"CALLBACKS_ENABLED", "callback_whitelist callbacks_enabled", "ANSIBLE_CALLBACK_WHITELIST ANSIBLE_CALLBACKS_ENABLED", &d.Callbacks, ""},
+		{"DEFAULT_CALLBACK_PLUGIN_PATH", "callback_plugins", "ANSIBLE_CALLBACK_PLUGINS", paths{&d.CallbackPath, ":"}, homeMark + "/plugins/callback:/usr/share/ansible/plugins/callback"},
 		{"", "callback_result_format", "ANSIBLE_CALLBACK_RESULT_FORMAT", oneOf(&d.ResultFormat, "json", "yaml"), "json"},
 		{"", "callback_result_indentation", "ANSIBLE_CALLBACK_RESULT_INDENTATION", &d.ResultIndent, "4"},
 		{"", "callback_format_pretty", "ANSIBLE_CALLBACK_FORMAT_PRETTY", optional{&d.Pretty}, ""},

@@ -215,7 +215,7 @@ func (c *constructor) scope(m *member) (*value.Map, error) {
 		dirs = c.files.dirs
 	}
 	// A group without parents joins the group "all" only after the last source. Until then it gets no variables from "all".
-	layers, err := c.layers(m, dirs, slices.Contains(walk(m.groups, parentsOf), c.all))
+	layers, err := c.layers(m, dirs, anyStage, slices.Contains(walk(m.groups, parentsOf), c.all))
 	scope := value.NewMap()
 	for _, layer := range layers {
 		c.setVars(scope, layer.Vars)

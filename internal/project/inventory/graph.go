@@ -29,9 +29,10 @@ type graph struct {
 	localhost      *member
 	// links holds each pair of a group and one of its hosts or children.
 	links map[link]bool
-	// generation is incremented when a group that has hosts or children gets a new parent.
+	// generation is incremented when a group that has hosts or children gets a new parent, and when the answers of vars plugins expire.
 	generation int
 	files      varsFiles
+	plugins    pluginVars
 	// origin is the source that is being read.
 	origin origin
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"goplay/internal/ansiblebridge"
 	"goplay/internal/diag"
 	"goplay/internal/project/config"
 	"goplay/internal/project/loader"
@@ -25,7 +26,9 @@ type Options struct {
 	ExtraVars *value.Map
 	// NoPython refuses the plugins that only ansible-inventory can read.
 	NoPython bool
-	// NoVarsFiles leaves the group_vars and host_vars folders unread.
+	// Python runs the vars plugins. If it is nil, only group_vars and host_vars are read.
+	Python *ansiblebridge.Bridge
+	// NoVarsFiles leaves the group_vars and host_vars folders unread, and runs no vars plugin.
 	NoVarsFiles bool
 	// LocalPython finds the ansible_python_interpreter of the implicit localhost. It may be nil.
 	LocalPython func() string
@@ -107,6 +110,7 @@ func (inv *Inventory) Refresh() error {
 func (inv *Inventory) touch() {
 	inv.version++
 	inv.derived = derived{}
+	inv.graph.plugins.snapshot = nil
 }
 
 // Sources returns the sources, with absolute paths.

@@ -176,7 +176,7 @@ func (l *Listing) hostVars(m *member) *value.Map {
 	if l.Export {
 		return l.combine(append([]*value.Map{m.vars}, l.fileVars("host_vars", m.Name)...))
 	}
-	layers, err := l.inventory.Vars(m.Host, l.PlaybookDir)
+	layers, err := l.graph.layers(m, withLast(l.graph.files.dirs, l.PlaybookDir), anyStage, true)
 	if err != nil {
 		l.err = cmp.Or(l.err, err)
 		return nil
@@ -207,14 +207,12 @@ func (l *Listing) groupVars(grp *group) *value.Map {
 }
 
 func (l *Listing) fileVars(kind, name string) (all []*value.Map) {
-	for _, dir := range withLast(l.graph.files.dirs, l.PlaybookDir) {
-		layers, err := l.graph.fileLayers(varsKey{dir, kind, name})
-		if err != nil && l.err == nil {
-			l.err = unreadableVars(err)
-		}
-		for _, layer := range layers {
-			all = append(all, layer.Vars)
-		}
+	layers, err := l.graph.appendPluginLayers(nil, withLast(l.graph.files.dirs, l.PlaybookDir), anyStage, kind, []string{name})
+	if err != nil && l.err == nil {
+		l.err = unreadableVars(err)
+	}
+	for _, layer := range layers {
+		all = append(all, layer.Vars)
 	}
 	return all
 }

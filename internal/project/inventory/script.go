@@ -40,8 +40,9 @@ func (g *graph) readPlugin(plugin, path string) error {
 			WithHint("write the hosts to a file with ansible-inventory -i " + path + " --list --yaml --export, and use that")
 	}
 	command := exec.Command(program, "-i", path, "--list", "--export")
-	// goplay reads group_vars and host_vars itself, at their own precedence.
-	command.Env = append(os.Environ(), "ANSIBLE_INVENTORY_UNPARSED_FAILED=true", "ANSIBLE_VARS_ENABLED=,", "ANSIBLE_VERBOSITY=0")
+	// goplay reads group_vars and host_vars and runs vars plugins itself, at their own precedence.
+	command.Env = append(os.Environ(), "ANSIBLE_INVENTORY_UNPARSED_FAILED=true", "ANSIBLE_VARS_ENABLED=,",
+		"ANSIBLE_VARS_PLUGINS="+os.DevNull, "ANSIBLE_VERBOSITY=0")
 	listing, err := g.askProgram(command, path)
 	if err != nil {
 		return err

@@ -46,7 +46,7 @@ func read(options *Options) (*graph, error) {
 	case g.Config.UnparsedWarning:
 		g.warn("no-inventory", diag.Pos{}, "No inventory was parsed, only implicit localhost is available")
 	}
-	return g, nil
+	return g, g.runAtInventoryStage()
 }
 
 func isHostList(source string) bool { return strings.Contains(source, ",") && !exists(source) }
@@ -209,6 +209,7 @@ func (g *graph) readTree(tree *value.Map, path string, marks value.Marks) error 
 	case !slices.Contains([]string{".yml", ".yaml", ".config"}, filepath.Ext(path)):
 		return errors.New("the name of a plugin's settings file must end in .yml or .yaml")
 	case shortPlugin(plugin) == "constructed":
+		g.plugins = pluginVars{}
 		return g.readConstructed(tree)
 	}
 	return g.readPlugin(plugin, path)

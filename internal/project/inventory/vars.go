@@ -50,7 +50,7 @@ func (inv *Inventory) Vars(host *Host, playbookDir string) ([]Layer, error) {
 	if c := m.cached; c.layers != nil && c.playbookDir == playbookDir && c.generation == g.generation {
 		return c.layers, nil
 	}
-	layers, err := g.layers(m, withLast(g.files.dirs, playbookDir), true)
+	layers, err := g.layers(m, withLast(g.files.dirs, playbookDir), taskStage, true)
 	m.cached = cachedLayers{layers: layers, playbookDir: playbookDir, generation: g.generation}
 	return layers, err
 }
@@ -63,7 +63,7 @@ func withLast(dirs []string, dir string) []string {
 	return append(slices.DeleteFunc(slices.Clone(dirs), func(other string) bool { return other == dir }), dir)
 }
 
-func (g *graph) layers(m *member, dirs []string, inAll bool) ([]Layer, error) {
+func (g *graph) layers(m *member, dirs []string, at stage, inAll bool) ([]Layer, error) {
 	groups := g.groupsOf(m)
 	names := make([]string, len(groups))
 	var layers []Layer
@@ -74,11 +74,8 @@ func (g *graph) layers(m *member, dirs []string, inAll bool) ([]Layer, error) {
 	}
 	var failure error
 	addFiles := func(kind string, names ...string) {
-		for _, dir := range dirs {
-			for _, name := range names {
-				found, err := g.fileLayers(varsKey{dir, kind, name})
-				layers, failure = append(layers, found...), cmp.Or(failure, err)
-			}
+		if failure == nil {
+			layers, failure = g.appendPluginLayers(layers, dirs, at, kind, names)
 		}
 	}
 	if inAll {
@@ -137,7 +134,7 @@ func (g *graph) fileLayers(key varsKey) ([]Layer, error) {
 	}
 	folder := key.dir + "/" + key.kind
 	// A host may be named by a path, as chroots are.
-	if g.NoVarsFiles || !g.files.has(folder) || strings.HasPrefix(key.name, "/") || !filepath.IsLocal(key.name) {
+	if !g.files.has(folder) || strings.HasPrefix(key.name, "/") || !filepath.IsLocal(key.name) {
 		return nil, nil
 	}
 	paths, err := g.Loader.FindVars(folder, key.name)
