@@ -175,7 +175,8 @@ func TestUnknownCallbackWarnsOnce(t *testing.T) {
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	const want = "warning: goplay has no callback \"a.b.mail\", so the run goes on without it [unknown_callback]\n"
-	if err := cmd.Run(); err != nil || stderr.String() != want {
+	// A hint follows if no Ansible is installed.
+	if err := cmd.Run(); err != nil || !strings.HasPrefix(stderr.String(), want) || strings.Count(stderr.String(), "warning") != 1 {
 		t.Errorf("got %v and %q, want %q", err, &stderr, want)
 	}
 }

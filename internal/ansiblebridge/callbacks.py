@@ -7,7 +7,7 @@ import sys
 import types
 
 import goplay_vars_plugins as inventory
-from __main__ import VERSION, untagged, warnings
+from __main__ import VERSION, load_quietly, untagged, warnings
 from ansible import context
 from ansible.executor import task_result
 from ansible.executor.stats import AggregateStats
@@ -81,7 +81,7 @@ def load_callbacks(request):
     missing, seen = [], set()
     for name in names:
         with guarded(name, "to load"):
-            plugin = callback_loader.get(name, class_only=True)
+            plugin = load_quietly(callback_loader, name, class_only=True)
             if plugin is None:
                 missing.append(name)
             elif plugin._original_path not in seen and is_wanted(plugin, name in enabled or "ansible.legacy." + name in enabled):
@@ -129,7 +129,7 @@ def fill(thing, described):
         thing._ds[described["action"]] = thing.args
     thing._ds._data_source, thing._ds._line_number = described["file"], described["line"]
     thing._ds.ansible_pos = described["file"], described["line"], 1
-    thing.get_path = lambda: "%s:%s" % (described["file"], described["line"])
+    thing.get_path = lambda: "%s:%s" % (described["file"], described["line"]) if described["line"] else ""
     return keywords
 
 
@@ -146,6 +146,9 @@ def make_task(described):
     task.action = described["action"]
     setattr(task, "_resolved_action" if hasattr(task, "_resolved_action") else "resolved_action", described["module"])
     fill(task, described)
+    if not task.name and described["name"] != task.action:  # such as "include_role : web"
+        title = "%s : %s" % (described["role"], described["name"]) if role else described["name"]
+        task.get_name = lambda include_role_fqcn=True: title
     return task
 
 
@@ -192,7 +195,10 @@ def result(event):
         task = copy.copy(task)
         task.delegate_to = event["delegate"]
     if VERSION >= (2, 19):
-        fields.pop("exception", None)  # there it must be one of Ansible's own objects
+        fields.pop("exception", None)
+        if event["method"].endswith("_failed"):  # these releases describe each failure with an object of their own
+            from ansible.module_utils._internal._messages import ErrorSummary, Event
+            fields["exception"] = ErrorSummary(event=Event(msg=str(fields.get("msg") or "Task failed.")))
     if not hasattr(task, "goplay_fields"):
         task.goplay_fields = {name: getattr(task, name) for name in task.fattributes}
 

@@ -256,6 +256,15 @@ def group(request):
     return members
 
 
+def load_quietly(loader, name, **options):
+    """Drops Ansible's warnings about a plugin that it does not have, since goplay reports that itself."""
+    earlier = len(warnings)
+    plugin = loader.get(name, **options)
+    if plugin is None:
+        del warnings[earlier:]
+    return plugin
+
+
 def find_jinja_plugin(kind, name):
     if (kind, name) not in jinja_plugins:
         loader = getattr(loaders, kind + "_loader")

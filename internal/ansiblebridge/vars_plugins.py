@@ -2,7 +2,7 @@
 import os
 from collections.abc import Mapping
 
-from __main__ import VERSION, data_loader, note_sops, tagged, untagged, warnings
+from __main__ import VERSION, data_loader, load_quietly, note_sops, tagged, untagged, warnings
 from ansible import release
 from ansible.errors import AnsibleError
 from ansible.inventory.group import Group
@@ -43,7 +43,7 @@ def find_vars_plugins(request):
         except Exception as error:
             found[path] = {"name": name, "path": path, "problem": str(error)}
     for name in filter(None, enabled):
-        plugin = vars_loader.get(name)
+        plugin = load_quietly(vars_loader, name)
         if plugin is None:
             found[name] = {"name": name, "problem": "the installed Ansible does not have it"}
         else:
