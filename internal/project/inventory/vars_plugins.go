@@ -24,7 +24,7 @@ const (
 type pluginVars struct {
 	// snapshot is nil once the hosts or groups have changed.
 	snapshot *value.Map
-	answers  map[question]answer
+	answers  map[question]pluginAnswer
 	// known is the bridge's count of vars plugins when ExpireVars last looked.
 	known int
 	// expires is set if one of the answers holds only for the current task.
@@ -33,7 +33,7 @@ type pluginVars struct {
 
 type question struct{ plugin, dir, kind, names string }
 
-type answer struct {
+type pluginAnswer struct {
 	vars   *value.Map
 	stable bool
 }
@@ -106,9 +106,9 @@ func (g *graph) appendAnswer(layers []Layer, plugin ansiblebridge.VarsPlugin, di
 			return nil, err
 		}
 		if g.plugins.answers == nil {
-			g.plugins.answers = map[question]answer{}
+			g.plugins.answers = map[question]pluginAnswer{}
 		}
-		got = answer{vars, plugin.Stable}
+		got = pluginAnswer{vars, plugin.Stable}
 		g.plugins.answers[asked], g.plugins.expires = got, g.plugins.expires || !plugin.Stable
 	}
 	if got.vars.Len() > 0 {
@@ -160,7 +160,7 @@ func (inv *Inventory) ExpireVars() {
 	defer inv.mu.Unlock()
 	plugins, count := &inv.graph.plugins, python.CountVarsPlugins()
 	if plugins.expires || plugins.known != count {
-		maps.DeleteFunc(plugins.answers, func(_ question, got answer) bool { return !got.stable })
+		maps.DeleteFunc(plugins.answers, func(_ question, got pluginAnswer) bool { return !got.stable })
 		plugins.expires, plugins.known = false, count
 		inv.graph.generation++
 		inv.version++
