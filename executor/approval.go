@@ -92,9 +92,9 @@ func (g *gate) askAgain(ctx context.Context) error {
 	defer hosts.Close(ctx)
 	never := func() bool { return false }
 	about := picture.Task{Self: g.decider(), Module: g.module.Name, Arguments: value.Repr(g.args), Secret: never, Varies: never}
-	// The task holds its locks already.
+	// The task holds the run's locks already. It gets others, since locking is also what connects it to its host.
 	task := g.task
-	task.Locks = nil
+	task.Locks = new(modules.Locks)
 	outcome, view := g.simulate(ctx, hosts, about, task, true)
 	seen := view.End()
 	switch {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"goplay/internal/host/change"
 	"goplay/internal/host/transport"
 	"goplay/internal/value"
 	"goplay/modules"
@@ -129,8 +130,8 @@ func (m *aptKey) Plan(ctx context.Context, task *modules.Task) (modules.Plan, er
 		"fp", m.hexID[max(len(m.hexID)-16, 0):], "before", before)
 	if batch.Len() == 0 {
 		plan.Reason = fmt.Sprintf("key %s is %s already", m.hexID, m.State)
-	} else {
-		plan.Steps[0].Details = details
+	} else if details != nil {
+		plan.Steps[0].Wanted, plan.Steps[0].Details = change.State{change.Presence: change.Present, change.Type: "file"}, details
 	}
 	return plan, err
 }
