@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"goplay/internal/ansiblebridge"
 	"goplay/internal/diag"
 	"goplay/internal/host/change"
 	"goplay/internal/output/credential"
@@ -88,9 +89,10 @@ func (m moduleRun) attempt(ctx context.Context, action string) error {
 	}
 }
 
-// isGoplaysOwn reports whether an error is goplay's own refusal or fault, which failed_when and until cannot overrule.
+// isGoplaysOwn reports whether an error is goplay's own refusal or fault, or a plugin's exception. failed_when and until
+// cannot overrule those.
 func isGoplaysOwn(err error) bool {
-	return slices.Contains([]diag.Kind{diag.Unsupported, diag.Bug, diag.Unplanned}, diag.KindOf(err))
+	return slices.Contains([]diag.Kind{diag.Unsupported, diag.Bug, diag.Unplanned}, diag.KindOf(err)) || errors.Is(err, ansiblebridge.ErrAborted)
 }
 
 // once runs the module one time, or starts it in the background.

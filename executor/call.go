@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"goplay/internal/ansiblebridge"
 	"goplay/internal/diag"
 	"goplay/internal/host/transport"
 	"goplay/internal/output/event"
@@ -26,6 +27,9 @@ type call struct {
 	loopErr       error
 	route         *route
 	reachedModule bool
+	// borrowed is the call's module if that is not goplay's. handedOver says why Ansible's own code runs the call, if it does.
+	borrowed   *ansiblebridge.Module
+	handedOver string
 	// seen is what was read ahead for this item. acted says that the host may have changed since.
 	seen  *observation
 	acted bool
@@ -139,6 +143,9 @@ func (c *call) perform(ctx context.Context, earlier error) error {
 		c.forecaster.module = definition
 	}
 	args, err := arguments{c.step, c.view, definition}.render()
+	if err == nil {
+		definition, err = c.handOverFor(args, action, definition)
+	}
 	if err != nil {
 		return err
 	}
@@ -174,13 +181,7 @@ func (c *call) module(ctx context.Context) (*modules.Definition, string, error) 
 		action = value.Str(resolved)
 		native = c.runner.nativeModule(action, c.task)
 	}
-	module, err := c.view.chooseModule(c.task, action, native)
-	if module == nil {
-		return native, action, err
-	}
-	c.runner.noteFile(module.Path())
-	c.runner.noteCollection(module.Path())
-	definition, err := c.route.bridged(ctx, module, c.result.NoLog)
+	definition, err := c.implementation(ctx, action, native)
 	return definition, action, err
 }
 

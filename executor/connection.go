@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"strings"
 
+	"goplay/internal/ansiblebridge"
 	"goplay/internal/diag"
 	"goplay/internal/host/sshclient"
 	"goplay/internal/host/transport"
 	"goplay/internal/project/config"
-	"goplay/modules"
 	"goplay/parser"
 )
 
@@ -17,7 +17,7 @@ func (k *keywords) connectionSettings() transport.Settings {
 	scope, options := k.view.scope, &k.view.runner.options
 	c, defaults := scope.place.context, options.Config
 	s := transport.Settings{
-		Kind:  connectionKind(k.text(k.variable(c.Connection, "ansible_connection"), defaults.Transport)),
+		Kind:  k.connectionKind(),
 		Name:  scope.host.name,
 		Shell: k.textVar(defaults.Executable, "ansible_shell_executable"),
 	}
@@ -69,9 +69,15 @@ func (k *keywords) sshClient() sshclient.Choice {
 	return choice
 }
 
+// connectionKind returns the transport's name for the connection of the view's host.
+func (k *keywords) connectionKind() string {
+	r := k.view.runner
+	return r.connectionKind(k.text(k.variable(k.view.scope.place.context.Connection, "ansible_connection"), r.config.Transport))
+}
+
 // connectionKind returns the transport's name for a connection plugin.
-func connectionKind(name string) string {
-	short := modules.ShortName(name)
+func (r *Runner) connectionKind(name string) string {
+	short := r.options.Python.NativeName(ansiblebridge.Connection, name)
 	return cmp.Or(map[string]string{"smart": "ssh", "paramiko": "ssh", "paramiko_ssh": "ssh"}[short], short)
 }
 
@@ -97,11 +103,25 @@ func (k *keywords) tempDirs() transport.TempDirs {
 	}
 }
 
+// becomeMethod returns the transport's name for the become method, or "" if the task has no become.
+func (k *keywords) becomeMethod(own *keywords) string {
+	c, r := k.view.scope.place.context, k.view.runner
+	if on := k.variable(nil, "ansible_become"); !k.flag(on, false) && (on != nil || !own.flag(c.Become, r.config.Become)) {
+		return ""
+	}
+	from, method := own, c.BecomeMethod
+	if variable := k.variable(nil, "ansible_become_method"); variable != nil {
+		from, method = k, variable
+	}
+	return r.options.Python.NativeName(ansiblebridge.Become, from.text(method, r.config.BecomeMethod))
+}
+
 // become reads which user to run as. own renders the keywords for the task's own host, and k renders the variables.
 func (k *keywords) become(own *keywords) transport.Become {
 	c, options := k.view.scope.place.context, &k.view.runner.options
 	defaults := options.Config
-	if on := k.variable(nil, "ansible_become"); !k.flag(on, false) && (on != nil || !own.flag(c.Become, defaults.Become)) {
+	method := k.becomeMethod(own)
+	if method == "" {
 		return transport.Become{}
 	}
 	read := func(keyword *parser.Setting, usual string, names ...string) string {
@@ -110,7 +130,6 @@ func (k *keywords) become(own *keywords) transport.Become {
 		}
 		return own.text(keyword, usual)
 	}
-	method := modules.ShortName(read(c.BecomeMethod, defaults.BecomeMethod, "ansible_become_method"))
 	special, prefix := defaults.Method(method), "ansible_"+method
 	if method == "sudo" {
 		k.unsupported("ansible_sudo_chdir")

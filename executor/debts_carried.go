@@ -159,7 +159,7 @@ func (b *batch) addressOf(ctx context.Context, m *member) string {
 		return "unknown"
 	}
 	k, config := keywords{view: scope.view(ctx)}, b.runner.config
-	kind := connectionKind(k.text(k.variable(b.Connection, "ansible_connection"), config.Transport))
+	kind := k.connectionKind()
 	address := kind + " " + k.textVar(m.name, "ansible_ssh_host", "ansible_host")
 	if port := k.integer(k.variable(b.Port, "ansible_ssh_port", "ansible_port"), config.RemotePort); port != 0 && port != 22 {
 		address += ":" + strconv.Itoa(port)

@@ -12,6 +12,7 @@ var (
 	steering = regexp.MustCompile(`^(goplay_|ansible_(become|sudo|su|doas|ssh|paramiko|kubectl|winrm|psrp|shell|async|remote|private_key)(_|$)|` +
 		// A network interface named docker_gwbridge has a fact too.
 		`ansible_(podman|chroot)_|ansible_docker_(host|user|extra_args|extra_env|privileged|timeout|working_dir)$|` +
+		`ansible_(runas|ksu|pbrun|pfexec|pmrun|dzdo|machinectl|sesu|sudosu|run0|enable)_|ansible_network_os$|` +
 		`ansible_(connection|host|port|user|password|timeout|executable|host_key_checking|local_tmp|rsync_path|playbook_python|facts|facts_modules|\w+_interpreter)$)`)
 	harmless = regexp.MustCompile(`^ansible_ssh_host_key_\w+_public(_keytype)?$`)
 )

@@ -98,10 +98,12 @@ func (s *step) doMeta(v *view, m *member, action string) error {
 		m.leaving = s.task.Role()
 	case "reset_connection":
 		k := keywords{view: v}
-		if settings := k.connectionSettings(); k.err == nil {
-			s.runner.pool.Reset(settings)
+		settings := k.connectionSettings()
+		if k.err != nil {
+			return k.err
 		}
-		return k.err
+		s.runner.pool.Reset(settings)
+		return s.resetAnsiblesConnection(v, m, settings)
 	case "refresh_inventory":
 		return s.runner.options.Inventory.Refresh()
 	case "clear_facts":

@@ -96,5 +96,8 @@ func (c moduleContext) Borrow(ctx context.Context, name string) (*modules.Defini
 	if err != nil {
 		return nil, err
 	}
+	if needs := module.Needs(); needs != "" {
+		return c.handOver(needs, name, nil)
+	}
 	return c.route.bridged(ctx, module, c.result.NoLog)
 }

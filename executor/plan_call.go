@@ -71,6 +71,9 @@ func (f *forecaster) plan(ctx context.Context, m moduleRun, task modules.Task, r
 	if m.module.Traits.Has(event.Waits) {
 		f.out.Changes = []event.Change{{Sign: event.Runs, Kind: "wait", Details: "the real run waits here"}}
 		return cmp.Or(f.doubt, f.self).Err()
+	} else if f.handedOver != "" {
+		f.out.Changes = []event.Change{{Sign: event.Runs, Kind: "run", Name: task.Action, PublicName: true, Details: notPlanned(f.handedOver)}}
+		return cmp.Or(f.doubt, f.self).Err()
 	} else if m.module.Traits.Has(event.LoadsVariables) && m.view.Marks()&value.OfCheckMode != 0 {
 		return checkMode.Err()
 	}

@@ -28,12 +28,13 @@ func (k *keywords) windowsShell() string {
 func (r *route) checkPlatform(definition *modules.Definition, settings transport.Settings, become transport.Become) error {
 	name, isWindows := modules.ShortName(definition.Name), settings.WindowsShell != ""
 	switch platform := definition.Platform; {
-	case isWindowsRemoting(settings.Kind):
-		return r.errorf(diag.Unsupported, "goplay does not support the connection %s; %s", settings.Kind, useSSH).
-			WithHint(windowsHosts)
+	case !transport.HasConnection(settings.Kind):
+		return r.errorf(diag.Unsupported, "goplay has no connection %s", settings.Kind)
+	case become.Method != "" && !transport.HasBecomeMethod(become.Method):
+		return r.errorf(diag.Unsupported, "goplay has no become method %s", become.Method)
 	case isWindows && become.Method != "":
-		return r.errorf(diag.Unsupported, "goplay does not support become on a Windows host").
-			WithHint("log in as the user that the task needs, and set ansible_become: false")
+		return r.errorf(diag.Unsupported, "the become method %s does not work on a Windows host", become.Method).
+			WithHint("set become_method: runas, or log in as the user that the task needs and set ansible_become: false")
 	case isWindows && platform == modules.POSIX:
 		return r.errorf(diag.Unsupported, "the module %s cannot run on a Windows host; %s", name, r.runner.windowsCounterpart(name))
 	case !isWindows && platform == modules.Windows:

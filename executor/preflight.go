@@ -90,11 +90,11 @@ func (r *Runner) support(kind, name string) (how event.Support, hint string) {
 			hint = diag.DidYouMean(name, lookups.Names())
 		}
 	case preflight.Connection:
-		if native = transport.HasConnection(connectionKind(name)); isWindowsRemoting(connectionKind(name)) {
+		if native = transport.HasConnection(r.connectionKind(name)); isWindowsRemoting(r.connectionKind(name)) {
 			hint = useSSH
 		}
 	case preflight.Become:
-		native = transport.HasBecomeMethod(modules.ShortName(name))
+		native = transport.HasBecomeMethod(r.options.Python.NativeName(ansiblebridge.Become, name))
 	case preflight.Strategy:
 		_, err := chooseStrategy(name, &parser.Play{})
 		if native = err == nil; !native {

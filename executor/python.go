@@ -47,6 +47,24 @@ func (v *view) chooseModule(task *parser.Task, action string, native *modules.De
 	return module, err
 }
 
+// implementation returns what runs the call: goplay's module, a borrowed one, or Ansible's own code.
+func (c *call) implementation(ctx context.Context, action string, native *modules.Definition) (_ *modules.Definition, err error) {
+	if c.borrowed, err = c.view.chooseModule(c.task, action, native); err != nil {
+		return nil, err
+	}
+	if c.borrowed != nil && c.borrowed.Path() != "" {
+		c.runner.noteFile(c.borrowed.Path())
+		c.runner.noteCollection(c.borrowed.Path())
+	}
+	switch needs := c.needsOfAnsible(ctx, action, native); {
+	case needs != "":
+		return c.handOver(needs, action, native)
+	case c.borrowed != nil:
+		return c.route.bridged(ctx, c.borrowed, c.result.NoLog)
+	}
+	return native, nil
+}
+
 // bridged prepares a borrowed module to run on the target host.
 func (r *route) bridged(ctx context.Context, module *ansiblebridge.Module, noLog bool) (*modules.Definition, error) {
 	k := keywords{view: r.targetScope.view(ctx)}

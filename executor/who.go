@@ -65,6 +65,8 @@ func (s *step) whoRuns(ctx context.Context) (assignment, error) {
 	r := rule{runOnce: k.flag(s.task.RunOnce, false)}
 	if s.definition != nil {
 		r.oncePerPlay, r.pause = s.definition.OncePerPlay, s.definition.Traits.Has(event.WaitsForPerson)
+	} else {
+		r.oncePerPlay = s.runsOnce()
 	}
 	if k.err != nil || !r.runOnce && !r.oncePerPlay {
 		s.unknownRunner = diag.DeciderOf(k.err)

@@ -34,6 +34,8 @@ type Definition struct {
 	New func() Module
 	// Platform says which hosts it can work on. It does not bind a module that leaves its host alone.
 	Platform Platform
+	// LeavesHostAlone says that the module acts on the run itself, so that it works whatever the host's connection is.
+	LeavesHostAlone bool
 	// FreeForm names the option that takes an argument written without a key.
 	FreeForm string
 	// Verbatim keeps a free-form argument whole, as for a command: only the module's own options are

@@ -65,8 +65,8 @@ func TestWindowsModules(t *testing.T) {
 }
 
 func TestWindowsRefusals(t *testing.T) {
-	if out := playOnWindows(t, nil, "refusals.yml", "-i", "win1,"); !strings.Contains(out, "reach Windows over SSH") {
-		t.Errorf("no pointer to the SSH set-up:\n%s", out)
+	if out := playOnWindows(t, nil, "refusals.yml", "-i", "win1,"); !strings.Contains(out, "goplay has no connection winrm") {
+		t.Errorf("the warning before the run does not name the connection:\n%s", out)
 	}
 }
 

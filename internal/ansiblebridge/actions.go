@@ -16,8 +16,6 @@ type thinAction struct {
 	// prepare turns the task's arguments into the module's. It returns false if, with these arguments, the plugin would
 	// do more than call the module.
 	prepare func(args *value.Map) bool
-	// hint tells the user which arguments are supported.
-	hint string
 }
 
 const commandLine = "_raw_params"
@@ -40,7 +38,7 @@ var thinActions = map[string]*thinAction{
 // kubernetesAction is the action plugin of helm and most other kubernetes.core modules. In Ansible it sends files from
 // the controller to the host.
 var kubernetesAction = &thinAction{
-	partial: true, hint: "give kubeconfig and local_path as absolute paths, and a definition in place of src or template",
+	partial: true,
 	prepare: func(args *value.Map) bool {
 		for _, name := range []string{"kubeconfig", "local_path"} {
 			if path, ok := value.Text(args.Value(name)); ok && !strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "~") {

@@ -2,7 +2,9 @@
 // folders and from the installed Ansible.
 //
 // One Python process on the controller, called the helper, finds them with Ansible's loaders and runs the plugins.
-// Modules run on the host, from a private folder that lasts as long as the run. Nothing starts until it is needed.
+// Modules run on the host, from a private folder that lasts as long as the run. A task that needs an action, connection or
+// become plugin, or PowerShell, is handed over to a worker, in which Ansible's own executor runs it. Nothing starts until
+// it is needed.
 //
 // In this package, a "home" is the folder of a playbook or role, which may hold library/, filter_plugins/ and so on.
 package ansiblebridge
@@ -25,6 +27,8 @@ type Options struct {
 	// NativeOnly makes the bridge refuse to run anything.
 	NativeOnly bool
 	Warn       func(diag.Warning)
+	// Flags holds the connection and become flags that were given, under the names that Ansible's plugins read.
+	Flags map[string]any
 }
 
 // Bridge serves one run. It is safe for concurrent use.
@@ -49,6 +53,7 @@ type Bridge struct {
 
 	keyring *vault.Keyring
 	vars    varsPlugins
+	workers workers
 
 	listings memo[folder, map[string]string]
 	sources  memo[string, *source]
@@ -80,12 +85,13 @@ func New(runCtx context.Context, options Options) *Bridge {
 // HasAnsible reports whether Ansible is installed and the bridge is allowed to use it. It starts no Python.
 func (b *Bridge) HasAnsible() bool { return b.hasAnsible() }
 
-// Close removes what was sent to hosts, and ends the helper.
+// Close removes what was sent to hosts, and ends the helper and the workers.
 func (b *Bridge) Close() {
 	var closing sync.WaitGroup
 	for _, s := range b.stores.values() {
 		closing.Go(s.remove)
 	}
+	closing.Go(b.workers.close)
 	b.EndHelper()
 	closing.Wait()
 }

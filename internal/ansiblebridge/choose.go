@@ -25,7 +25,7 @@ type Wish struct {
 // Choose returns the Python module to run, or nil if goplay's own module should run.
 //
 // A play that asks for Ansible's modules still gets goplay's debug, template and the like, because in Ansible those are
-// action plugins. Choose fails for them only if the task itself asks for Ansible's version.
+// action plugins. Only a task that itself asks for Ansible's version is handed over.
 func (b *Bridge) Choose(ctx context.Context, wish Wish) (*Module, error) {
 	switch {
 	case wish.Choice != "" && wish.Choice != "python" && wish.Choice != "native":
@@ -39,8 +39,11 @@ func (b *Bridge) Choose(ctx context.Context, wish Wish) (*Module, error) {
 	if wish.Native == nil {
 		return m, err
 	}
-	if !wish.OnTask && (errors.Is(err, errAction) || err == nil && m.action != nil && m.action.partial) {
+	switch isPlugin := err == nil && m.found.Action != "" && (m.action == nil || m.action.partial); {
+	case isPlugin && !wish.OnTask:
 		return nil, nil
+	case isPlugin && wish.Native.LeavesHostAlone:
+		return nil, diag.Errorf(diag.Unsupported, diag.Pos{}, "%s acts on the run itself, so goplay cannot use Ansible's", wish.Name)
 	}
 	for _, why := range []error{ErrNativeOnly, errNoAnsible} {
 		if errors.Is(err, why) {

@@ -66,8 +66,8 @@ func (b *Bridge) inLibrary(name string) string {
 	return b.ownFile(name, "library", b.options.Config.ModulePath)
 }
 
-func (b *Bridge) hasOwnAction(name string) bool {
-	return b.ownFile(name, "action_plugins", b.options.Config.ActionPath) != ""
+func (b *Bridge) ownAction(name string) string {
+	return b.ownFile(name, "action_plugins", b.options.Config.ActionPath)
 }
 
 // inCollections reports whether one of the collections has the module. It stops at the first collection that the native
@@ -78,13 +78,20 @@ func (b *Bridge) inCollections(name string, collections []string, native *module
 			return false
 		}
 		for _, root := range slices.Concat(b.options.Config.CollectionsPath, b.foldersNamed("collections")) {
-			below := filepath.Join("ansible_collections", strings.Replace(collection, ".", "/", 1), "plugins", "modules", name+".py")
-			if _, err := os.Stat(filepath.Join(strings.TrimSuffix(root, "/ansible_collections"), below)); err == nil {
-				return true
+			for _, kind := range []string{"modules", "action"} {
+				if _, err := os.Stat(collectionFile(root, collection, kind, name)); err == nil {
+					return true
+				}
 			}
 		}
 	}
 	return false
+}
+
+// collectionFile returns the path that a collection's plugin has below one of the collection paths.
+func collectionFile(root, collection, kind, name string) string {
+	root = strings.TrimSuffix(root, "/ansible_collections")
+	return filepath.Join(root, "ansible_collections", strings.Replace(collection, ".", "/", 1), "plugins", kind, name+".py")
 }
 
 // Replaces reports whether the user has a module or action plugin that Ansible would run for this name instead of the
@@ -94,5 +101,5 @@ func (b *Bridge) Replaces(native *modules.Definition, name string, collections [
 	if strings.Contains(short, ".") {
 		return false
 	}
-	return b.inLibrary(short) != "" || b.hasOwnAction(short) || short == name && b.inCollections(name, collections, native)
+	return b.inLibrary(short) != "" || b.ownAction(short) != "" || short == name && b.inCollections(name, collections, native)
 }

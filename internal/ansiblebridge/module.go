@@ -85,8 +85,13 @@ func (m *Module) Definition(ctx context.Context, use Use) (*modules.Definition, 
 	return definition, err
 }
 
-// Path returns the module's file.
-func (m *Module) Path() string { return m.source.path }
+// Path returns the module's file, or "" for an installed action plugin that has none.
+func (m *Module) Path() string {
+	if m.source == nil {
+		return m.found.Path
+	}
+	return m.source.path
+}
 
 // interpreter returns the words of the module's #! line. A variable such as ansible_python_interpreter overrides the
 // program.
@@ -116,7 +121,7 @@ func (m *Module) interpreter(use Use) ([]string, error) {
 // mode, and either predicts its changes or skips.
 func (in *invocation) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
 	if action := in.module.action; action != nil && !action.prepare(in.Args) {
-		return modules.Plan{}, refuseAction(task.Action + ", with these arguments,").WithHint(action.hint)
+		return modules.Plan{}, diag.Errorf(diag.Unsupported, diag.Pos{}, "with these arguments, %s needs a task of its own", in.module.shortName())
 	}
 	step := modules.Step{
 		Subject: change.Subject{Kind: change.Opaque, Name: task.Action}, Reason: "ran " + in.module.Describe(), Effect: modules.SelfChecking,

@@ -11,9 +11,6 @@ import (
 	"goplay/modules"
 )
 
-// errAction is the cause of the error for a name that Ansible implements with an action plugin.
-var errAction = errors.New("action plugin")
-
 // query is a name to find, and the collections or the kind of plugin to find it among.
 type query struct{ name, among string }
 
@@ -37,6 +34,8 @@ type Module struct {
 	source      *source
 	// action is set if Ansible runs the module through an action plugin that only calls it.
 	action *thinAction
+	// needs is set if the module's tasks must be handed over. The source may then be missing.
+	needs string
 }
 
 // find returns the module that Ansible would run for a name, under a task's collections keyword.
@@ -54,7 +53,8 @@ func (b *Bridge) find(ctx context.Context, name string, collections []string) (*
 	m := &Module{bridge: b, collections: collections, found: found}
 	if found.Action != "" {
 		if m.action = thinActionOf(found); m.action == nil {
-			return nil, refuseAction(name)
+			m.needs = "action plugin " + name
+			return m, nil
 		}
 	}
 	if m.action != nil && m.action.module != "" {
@@ -65,25 +65,23 @@ func (b *Bridge) find(ctx context.Context, name string, collections []string) (*
 	if m.source, err = b.readSource(found.Path); err != nil {
 		return nil, err
 	}
+	if isPowerShell(m.source) {
+		m.needs = "PowerShell module " + name
+		return m, nil
+	}
 	switch m.source.style {
 	case ansiblePython:
 		if !b.hasAnsible() {
 			return nil, cannotAsk("module_utils for "+found.Path, errNoAnsible)
 		}
-	case powerShell:
-		return nil, diag.Errorf(diag.Unsupported, diag.Pos{}, "goplay has no module %s, and cannot run Ansible's, which is PowerShell", name)
 	case keyValueFile, jsonFile, jsonInSource:
 		if len(m.source.interpreter) == 0 {
 			return nil, diag.Errorf(diag.Unsupported, diag.Pos{}, "the module %s has no #! line that names its interpreter", found.Path).
 				WithHint("begin it with a line such as #!/bin/sh")
 		}
-	case compiled:
+	case compiled, powerShell:
 	}
 	return m, nil
-}
-
-func refuseAction(name string) *diag.Error {
-	return diag.Errorf(diag.Unsupported, diag.Pos{}, "%s is an %w in Ansible, and goplay does not run those", name, errAction)
 }
 
 func (b *Bridge) resolve(ctx context.Context, name string, collections []string) (*resolution, error) {
@@ -105,12 +103,12 @@ func (b *Bridge) resolve(ctx context.Context, name string, collections []string)
 // collections and Ansible is installed, because those collections must be searched first.
 func (b *Bridge) resolveOwn(name string, collections []string) *resolution {
 	short := strings.TrimPrefix(name, "ansible.legacy.")
-	if b.hasOwnAction(short) {
-		return &resolution{Action: short, OwnAction: true}
-	}
-	path := b.inLibrary(short)
-	if path == "" || len(collections) > 0 && b.hasAnsible() {
+	action, path := b.ownAction(short), b.inLibrary(short)
+	switch {
+	case action+path == "" || len(collections) > 0 && b.hasAnsible():
 		return nil
+	case action != "":
+		return &resolution{Path: action, Action: short, OwnAction: true}
 	}
 	return &resolution{Path: path, Names: []string{short}}
 }
@@ -161,8 +159,8 @@ func (m *Module) Describe() string {
 
 // NeedsPython reports whether the host must have Python for the module.
 func (m *Module) NeedsPython() bool {
-	return m.source.style == ansiblePython ||
-		slices.ContainsFunc(m.source.interpreter, func(word string) bool { return strings.Contains(word, "python") })
+	return m.needs == "" && (m.source.style == ansiblePython ||
+		slices.ContainsFunc(m.source.interpreter, func(word string) bool { return strings.Contains(word, "python") }))
 }
 
 func (m *Module) shortName() string { return modules.ShortName(m.found.Names[0]) }

@@ -28,6 +28,10 @@ func readResult(output transport.Output, result *modules.Result) error {
 	if after != "" {
 		result.Warnings = append(result.Warnings, "the module printed more after its result")
 	}
+	return readAnswer(answer, result)
+}
+
+func readAnswer(answer *value.Map, result *modules.Result) error {
 	result.Changed, result.Skipped = value.Truth(answer.Value("changed")), value.Truth(answer.Value("skipped"))
 	result.Facts, _ = answer.Value("ansible_facts").(*value.Map)
 	result.Diffs = diffs(answer.Value("diff"))
@@ -35,6 +39,11 @@ func readResult(output transport.Output, result *modules.Result) error {
 		result.Warnings = append(result.Warnings, message(warning))
 	}
 	result.Fields = fields(answer)
+	return failure(answer)
+}
+
+// failure returns nil for the answer of a task that has succeeded.
+func failure(answer *value.Map) error {
 	if !failed(answer) {
 		return nil
 	}
@@ -105,6 +114,9 @@ func diffs(field any) (all []event.Diff) {
 			s, _ := entry.Value(name).(string)
 			return s
 		}
+		if skipped := whyNoDiff(entry); skipped != "" {
+			all = append(all, event.Diff{Prepared: skipped})
+		}
 		if entry.Has("before") && entry.Has("after") {
 			all = append(all, event.Diff{
 				Before: side(entry.Value("before")), After: side(entry.Value("after")),
@@ -116,6 +128,19 @@ func diffs(field any) (all []event.Diff) {
 		}
 	}
 	return all
+}
+
+// whyNoDiff returns the lines that Ansible prints for the files that it has not compared.
+func whyNoDiff(entry *value.Map) (lines string) {
+	for _, side := range [][2]string{{"dst", "destination"}, {"src", "source"}} {
+		if entry.Has(side[0] + "_binary") {
+			lines += "diff skipped: " + side[1] + " file appears to be binary\n"
+		}
+		if limit, ok := entry.Get(side[0] + "_larger"); ok {
+			lines += "diff skipped: " + side[1] + " file size is greater than " + value.Str(limit) + "\n"
+		}
+	}
+	return lines
 }
 
 func side(v any) any {

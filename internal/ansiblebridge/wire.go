@@ -24,6 +24,12 @@ var prelude string
 // Vars plugins and callbacks also get stored values, whose templates and !vault values have tags of their own.
 type wire struct{ plain any }
 
+// tag is a value for which the receiving script has a function of that name.
+type tag struct {
+	name    string
+	content any
+}
+
 const naiveLayout = "2006-01-02T15:04:05.999999"
 
 func (w wire) MarshalJSON() ([]byte, error) {
@@ -46,6 +52,8 @@ func tagged(v any) any {
 			list[i] = tagged(item)
 		}
 		return list
+	case tag:
+		return value.NewMap(v.name, tagged(v.content))
 	case value.Tuple:
 		return value.NewMap("tuple", tagged([]any(v)))
 	case *value.Map:

@@ -57,7 +57,7 @@ func (s *session) introduce() {
 func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	o, warn := &s.options, s.report.Warn
 	console := s.console(ctx)
-	python := ansiblebridge.New(ctx, ansiblebridge.Options{Config: s.config, NativeOnly: o.nativeOnly, Warn: warn})
+	python := ansiblebridge.New(ctx, ansiblebridge.Options{Config: s.config, NativeOnly: o.nativeOnly, Warn: warn, Flags: s.pluginFlags()})
 	s.python = python
 	run := executor.Options{
 		Config: s.config, Modules: all.Registry(), Lookups: all.Lookups(), Sink: s.report, Console: console, Python: python,
@@ -119,6 +119,23 @@ func (s *session) addHomes(python *ansiblebridge.Bridge) {
 		python.AddHome(dir)
 		python.UseVarsPluginsOf(dir)
 	}
+}
+
+// pluginFlags returns the flags that were given and that Ansible's connection and become plugins read.
+func (s *session) pluginFlags() map[string]any {
+	given := map[string]any{}
+	for flag, name := range map[string]string{
+		"user": "remote_user", "private-key": "private_key_file", "become-user": "become_user",
+		"ssh-common-args": "ssh_common_args", "ssh-extra-args": "ssh_extra_args", "scp-extra-args": "scp_extra_args", "sftp-extra-args": "sftp_extra_args",
+	} {
+		if s.flags.Changed(flag) {
+			given[name] = s.flags.Lookup(flag).Value.String()
+		}
+	}
+	if s.flags.Changed("timeout") {
+		given["timeout"] = s.options.timeout
+	}
+	return given
 }
 
 func (s *session) console(ctx context.Context) *terminal.Console {

@@ -12,11 +12,12 @@ import (
 )
 
 var assertDefinition = modules.Definition{
-	Name:       "ansible.builtin.assert",
-	OnlyReads:  true,
-	Summary:    "Fails unless every condition holds.",
-	Unrendered: []string{"that"},
-	New:        func() modules.Module { return new(assert) },
+	Name:            "ansible.builtin.assert",
+	OnlyReads:       true,
+	Summary:         "Fails unless every condition holds.",
+	Unrendered:      []string{"that"},
+	LeavesHostAlone: true,
+	New:             func() modules.Module { return new(assert) },
 }
 
 type assert struct {

@@ -11,12 +11,13 @@ import (
 )
 
 var debugDefinition = modules.Definition{
-	Name:       "ansible.builtin.debug",
-	OnlyReads:  true,
-	Traits:     event.PrintsMessage,
-	Summary:    "Prints a message or the value of an expression.",
-	Unrendered: []string{"var"},
-	New:        func() modules.Module { return new(debug) },
+	Name:            "ansible.builtin.debug",
+	OnlyReads:       true,
+	Traits:          event.PrintsMessage,
+	Summary:         "Prints a message or the value of an expression.",
+	Unrendered:      []string{"var"},
+	LeavesHostAlone: true,
+	New:             func() modules.Module { return new(debug) },
 }
 
 type debug struct {

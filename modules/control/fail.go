@@ -8,10 +8,11 @@ import (
 )
 
 var failDefinition = modules.Definition{
-	Name:      "ansible.builtin.fail",
-	OnlyReads: true,
-	Summary:   "Fails with a message.",
-	New:       func() modules.Module { return new(fail) },
+	Name:            "ansible.builtin.fail",
+	OnlyReads:       true,
+	Summary:         "Fails with a message.",
+	LeavesHostAlone: true,
+	New:             func() modules.Module { return new(fail) },
 }
 
 type fail struct {

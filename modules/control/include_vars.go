@@ -16,12 +16,13 @@ import (
 )
 
 var includeVarsDefinition = modules.Definition{
-	Name:          "ansible.builtin.include_vars",
-	Traits:        event.LoadsVariables,
-	Summary:       "Loads variables from a file, or from every file of a folder.",
-	FreeForm:      "file",
-	SetsVariables: true,
-	New:           func() modules.Module { return new(includeVars) },
+	Name:            "ansible.builtin.include_vars",
+	Traits:          event.LoadsVariables,
+	Summary:         "Loads variables from a file, or from every file of a folder.",
+	FreeForm:        "file",
+	SetsVariables:   true,
+	LeavesHostAlone: true,
+	New:             func() modules.Module { return new(includeVars) },
 }
 
 type includeVars struct {

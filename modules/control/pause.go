@@ -12,12 +12,13 @@ import (
 )
 
 var pauseDefinition = modules.Definition{
-	Name:        "ansible.builtin.pause",
-	Traits:      event.WaitsForPerson | event.Waits,
-	Summary:     "Waits for a time, or for an answer at the terminal.",
-	Notes:       "Ctrl-C offers to go on or abort. Without a terminal, a prompt warns and goes on.",
-	OncePerPlay: true,
-	New:         func() modules.Module { return new(pause) },
+	Name:            "ansible.builtin.pause",
+	Traits:          event.WaitsForPerson | event.Waits,
+	Summary:         "Waits for a time, or for an answer at the terminal.",
+	Notes:           "Ctrl-C offers to go on or abort. Without a terminal, a prompt warns and goes on.",
+	OncePerPlay:     true,
+	LeavesHostAlone: true,
+	New:             func() modules.Module { return new(pause) },
 }
 
 type pause struct {

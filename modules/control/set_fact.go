@@ -11,10 +11,11 @@ import (
 )
 
 var setFactDefinition = modules.Definition{
-	Name:          "ansible.builtin.set_fact",
-	Summary:       "Defines variables of the host for the rest of the run.",
-	SetsVariables: true,
-	New:           func() modules.Module { return new(setFact) },
+	Name:            "ansible.builtin.set_fact",
+	Summary:         "Defines variables of the host for the rest of the run.",
+	SetsVariables:   true,
+	LeavesHostAlone: true,
+	New:             func() modules.Module { return new(setFact) },
 }
 
 type setFact struct {

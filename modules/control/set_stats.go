@@ -9,11 +9,12 @@ import (
 )
 
 var setStatsDefinition = modules.Definition{
-	Name:    "ansible.builtin.set_stats",
-	Traits:  event.RecordsStats,
-	Summary: "Records custom statistics of the run.",
-	InOrder: true,
-	New:     func() modules.Module { return new(setStats) },
+	Name:            "ansible.builtin.set_stats",
+	Traits:          event.RecordsStats,
+	Summary:         "Records custom statistics of the run.",
+	InOrder:         true,
+	LeavesHostAlone: true,
+	New:             func() modules.Module { return new(setStats) },
 }
 
 type setStats struct {

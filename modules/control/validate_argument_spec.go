@@ -10,10 +10,11 @@ import (
 )
 
 var validateArgumentSpecDefinition = modules.Definition{
-	Name:      "ansible.builtin.validate_argument_spec",
-	OnlyReads: true,
-	Summary:   "Checks variables against an argument specification, as is done for a role's argument_specs.",
-	New:       func() modules.Module { return new(validateArgumentSpec) },
+	Name:            "ansible.builtin.validate_argument_spec",
+	OnlyReads:       true,
+	Summary:         "Checks variables against an argument specification, as is done for a role's argument_specs.",
+	LeavesHostAlone: true,
+	New:             func() modules.Module { return new(validateArgumentSpec) },
 }
 
 type validateArgumentSpec struct {

@@ -2,7 +2,7 @@
 - hosts: all
   gather_facts: false
   ignore_errors: true
-  vars: {ansible_connection: ssh, ansible_shell_type: powershell, ansible_ssh_common_args: -o ProxyCommand=false}
+  vars: {ansible_connection: ssh, ansible_shell_type: powershell, goplay_modules: native, ansible_ssh_common_args: -o ProxyCommand=false}
   tasks:
     - {copy: {dest: x, content: x}, register: posix}
     - {action: "{{ 'stat' }} path=x", register: templated}
@@ -12,6 +12,7 @@
     - {win_ping: {}, vars: {ansible_connection: winrm}, register: winrm}
     - {setup: {}, vars: {ansible_connection: psrp}, register: psrp}
     - {win_ping: {}, become: true, become_method: runas, register: runas}
+    - {win_ping: {}, become: true, register: sudo}
     - {win_service: {name: x, username: y}, register: option}
     - {command: "true", delegate_to: localhost, vars: {ansible_connection: local}, register: delegated}
     - assert:
@@ -21,6 +22,7 @@
           - lacking.msg is search('lacks win_lineinfile')
           - windows.msg is search('win_ping needs a Windows host; on this one use ping')
           - winrm.msg is search('connection winrm') and psrp.msg is search('connection psrp')
-          - runas.msg is search('become on a Windows host') and option.msg is search('option username')
+          - runas.msg is search('become method runas') and sudo.msg is search('sudo does not work on a Windows host')
+          - option.msg is search('option username')
           - delegated is success
       ignore_errors: false

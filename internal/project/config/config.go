@@ -20,6 +20,7 @@ type Config struct {
 	Inventory, RolesPath, CollectionsPath        []string
 	ActionPath, FilterPath, TestPath, LookupPath []string
 	ModulePath, JinjaExtensions                  []string
+	ConnectionPath, BecomePath                   []string
 	// VarsPath is searched for vars plugins, and VarsEnabled names those that run only when asked to.
 	VarsPath, VarsEnabled []string
 	// RunVarsPlugins is "demand" or "start". VarsFilesStage overrides it for group_vars and host_vars.

@@ -52,6 +52,8 @@ func (c *Config) runSettings() []setting {
 		{"DEFAULT_MODULE_PATH", "library", "ANSIBLE_LIBRARY", paths{&c.ModulePath, ":"}, homeMark + "/plugins/modules:/usr/share/ansible/plugins/modules"},
 		{"INTERPRETER_PYTHON", "interpreter_python", "ANSIBLE_PYTHON_INTERPRETER", &c.Python, "auto"},
 		{"DEFAULT_ACTION_PLUGIN_PATH", "action_plugins", "ANSIBLE_ACTION_PLUGINS", paths{&c.ActionPath, ":"}, homeMark + "/plugins/action:/usr/share/ansible/plugins/action"},
+		{"DEFAULT_CONNECTION_PLUGIN_PATH", "connection_plugins", "ANSIBLE_CONNECTION_PLUGINS", paths{&c.ConnectionPath, ":"}, homeMark + "/plugins/connection:/usr/share/ansible/plugins/connection"},
+		{"BECOME_PLUGIN_PATH", "become_plugins", "ANSIBLE_BECOME_PLUGINS", paths{&c.BecomePath, ":"}, homeMark + "/plugins/become:/usr/share/ansible/plugins/become"},
 		{"DEFAULT_FILTER_PLUGIN_PATH", "filter_plugins", "ANSIBLE_FILTER_PLUGINS", paths{&c.FilterPath, ":"}, homeMark + "/plugins/filter:/usr/share/ansible/plugins/filter"},
 		{"DEFAULT_TEST_PLUGIN_PATH", "test_plugins", "ANSIBLE_TEST_PLUGINS", paths{&c.TestPath, ":"}, homeMark + "/plugins/test:/usr/share/ansible/plugins/test"},
 		{"DEFAULT_LOOKUP_PLUGIN_PATH", "lookup_plugins", "ANSIBLE_LOOKUP_PLUGINS", paths{&c.LookupPath, ":"}, homeMark + "/plugins/lookup:/usr/share/ansible/plugins/lookup"},
