@@ -71,11 +71,12 @@ func (m moduleRun) attempt(ctx context.Context, action string) error {
 		if retries <= 0 {
 			return nil
 		}
-		if done, err := verdict.satisfied(ctx); done || err != nil {
+		done, unmet, err := verdict.satisfied(ctx)
+		if done || err != nil {
 			return err
 		}
 		if attempt > retries {
-			verdict.giveUp(retries)
+			verdict.giveUp(ctx, retries, unmet)
 			return nil
 		}
 		retry := m.result

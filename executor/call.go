@@ -76,7 +76,7 @@ func (c *call) run(ctx context.Context) event.Result {
 	}
 	if result.Status == event.Failed {
 		if result.Err != nil {
-			result.Err = withIncludeChain(result.Err, c.task)
+			result.Err = withIncludeChain(c.view.scope.withCauses(ctx, result.Err), c.task)
 		}
 		if !result.Fields.Has("exception") {
 			result.Fields.Set("exception", noTraceback)
@@ -88,6 +88,7 @@ func (c *call) run(ctx context.Context) event.Result {
 			result.Output = outputIn(result.Fields)
 		}
 	}
+	c.addPlainForms(ctx)
 	return *result
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"goplay/internal/diag"
 	"goplay/internal/output/event"
@@ -17,24 +16,54 @@ import (
 
 // whyFalse returns one of a task's conditions with its values, and where it was written.
 func (v *view) whyFalse(task *parser.Task, condition *parser.Setting) event.Condition {
-	explained := event.Condition{Text: v.withValues(condition), Pos: condition.Pos}
+	explained := event.Condition{Text: v.withValues(condition.Value, false), Pos: condition.Pos}
 	for i := range len(task.When) - task.OwnWhen {
 		explained.Inherited = explained.Inherited || condition == &task.When[i]
 	}
 	return explained
 }
 
-func (v *view) withValues(condition *parser.Setting) string {
+// withValues explains a condition whose result is known.
+func (v *view) withValues(condition any, holds bool) string {
 	if v.scope.vaulted() {
-		return v.Explain(value.Mark(condition.Value, value.Secret))
+		condition = value.Mark(condition, value.Secret)
 	}
-	return v.Explain(condition.Value)
+	if holds {
+		return v.ExplainTrue(condition)
+	}
+	return v.Explain(condition)
+}
+
+// decision says what the conditions of a keyword came to, given the one that is false, if any. It shows the values that v sees,
+// unless hidden is set.
+func (v *view) decision(keyword string, conditions []parser.Setting, failed *parser.Setting, hidden bool) diag.Note {
+	note := diag.Note{Text: keyword + " is true", Pos: conditions[0].Pos}
+	if failed != nil {
+		note, conditions = diag.Note{Text: keyword + " is false", Pos: failed.Pos}, []parser.Setting{*failed}
+	}
+	var clauses []string
+	for _, condition := range conditions {
+		if _, isFixed := condition.Value.(bool); !isFixed && !hidden {
+			clauses = append(clauses, v.withValues(condition.Value, failed == nil))
+		}
+	}
+	if clauses != nil {
+		note.Text += ": " + strings.Join(clauses, "; ")
+	}
+	return note
+}
+
+// withNote returns a copy of err that has one more note.
+func withNote(err *diag.Error, note diag.Note) *diag.Error {
+	noted := *err
+	noted.Notes = append(slices.Clip(err.Notes), note)
+	return &noted
 }
 
 // explainLeftOut says why a task that gets no banner was not run.
 func (b *batch) explainLeftOut(task *parser.Task, why string) {
 	if b.runner.options.Explain {
-		b.runner.emit(event.Remark{Pos: task.Pos, Text: fmt.Sprintf("not run: %q, as %s", publicTitle(task), why)})
+		b.runner.emit(event.Remark{Pos: task.Pos, Task: publicTitle(task), Text: fmt.Sprintf("not run: %q, as %s", publicTitle(task), why)})
 	}
 }
 
@@ -57,74 +86,11 @@ func (b *batch) explainTags(ctx context.Context, task *parser.Task) {
 		b.explainLeftOut(task, has+" and --skip-tags is "+strings.Join(config.SkipTags, ","))
 	case len(config.Tags) == 0:
 		b.explainLeftOut(task, has+" and no --tags asks for it")
+	case task.Included:
+		b.explainLeftOut(task, has+" and --tags is "+strings.Join(config.Tags, ",")+"; an include does not pass its own tags on")
 	default:
 		b.explainLeftOut(task, has+" and --tags is "+strings.Join(config.Tags, ","))
 	}
-}
-
-// explainVariables reports the variables of --explain-var for each member on which they changed since the last report.
-func (s *step) explainVariables(ctx context.Context) {
-	for _, name := range s.runner.options.ExplainVars {
-		for _, m := range s.members {
-			// If the scope cannot be built, the member's job reports the error.
-			scope, err := s.place.scope(ctx, m.host)
-			if err != nil {
-				continue
-			}
-			report := scope.explain(ctx, name)
-			report.Task, report.Host = s.event, m.name
-			if state := fmt.Sprint(value.Repr(report.Value), report.Problem, places(report.Definitions)); m.explained[name] != state {
-				if m.explained == nil {
-					m.explained = map[string]string{}
-				}
-				m.explained[name] = state
-				s.runner.emit(report)
-			}
-		}
-	}
-}
-
-func places(definitions []event.Definition) []diag.Pos {
-	list := make([]diag.Pos, len(definitions))
-	for i, d := range definitions {
-		list[i] = d.Pos
-	}
-	return list
-}
-
-// explain evaluates a variable without running lookups, and lists its definitions.
-func (s *scope) explain(ctx context.Context, name string) event.Variable {
-	report := event.Variable{Name: name}
-	define := func(layer string, pos diag.Pos, stored any) {
-		written, marks := unrendered(asSecretIfPassword(name, stored))
-		report.Definitions = append(report.Definitions, event.Definition{Layer: layer, Pos: pos, Written: written, Secret: marks&value.Secret != 0 || s.vaulted()})
-	}
-	if _, isMagic := s.magic(name); isMagic {
-		report.Definitions = append(report.Definitions, event.Definition{Layer: "goplay, as a magic variable"})
-	}
-	s.host.mu.RLock()
-	for _, l := range slices.Collect(s.layersByPrecedence) {
-		if stored, ok := l.vars.Get(name); ok {
-			define(l.kind, l.vars.PosOf(name), stored)
-		}
-	}
-	s.host.mu.RUnlock()
-
-	s.noLookups = new(atomic.Bool)
-	v := s.view(ctx)
-	plain, defined, err := v.Var(name)
-	switch {
-	case s.noLookups.Load():
-		report.Problem = "it needs a lookup, which runs only when a task uses the variable"
-	case err != nil:
-		report.Problem = diag.At(diag.Pos{}, err).Msg
-	case !defined:
-		report.Problem = "it is not defined"
-	default:
-		report.Value = plain
-	}
-	report.Secret = v.readSecret()
-	return report
 }
 
 // withIncludeChain adds notes to an error: where its variable is set, and the imports and includes that led to its task, the
@@ -132,7 +98,7 @@ func (s *scope) explain(ctx context.Context, name string) event.Variable {
 func withIncludeChain(err *diag.Error, task *parser.Task) *diag.Error {
 	const most = 5
 	chained := diag.At(task.Pos, err)
-	chained.Notes = slices.Concat(whereSet(err), chained.Notes)
+	chained.Notes = slices.Concat(whereSet(err, err.Notes), chained.Notes)
 	for i, pos := range slices.Backward(task.Via) {
 		if len(task.Via)-i <= most {
 			chained.Notes = append(chained.Notes, diag.Note{Pos: pos, Text: "included from here"})
@@ -142,21 +108,18 @@ func withIncludeChain(err *diag.Error, task *parser.Task) *diag.Error {
 }
 
 // whereSet names the definitions of a variable that lacks a key, since the key is often in one that is overridden.
-func whereSet(err error) (notes []diag.Note) {
+func whereSet(err error, explained []diag.Note) (notes []diag.Note) {
 	missing, _ := errors.AsType[jinja.MissingKey](err)
-	if inFile, ok := missing.Scope.(templateScope); ok {
-		missing.Scope = inFile.outer
-	}
-	s, ok := missing.Scope.(*scope)
+	s := hostScope(missing.Scope)
 	name := missing.Owner[:strings.IndexAny(missing.Owner+".", ".[")]
-	if !ok || s.host == nil || s.overlay.Has(name) {
+	if s == nil || s.overlay.Has(name) {
 		return nil
 	}
 	s.host.mu.RLock()
 	defer s.host.mu.RUnlock()
 	text := name + " is set here"
 	for l := range s.layersByPrecedence {
-		if pos := l.vars.PosOf(name); !pos.IsZero() {
+		if pos := l.vars.PosOf(name); !pos.IsZero() && !slices.ContainsFunc(explained, func(n diag.Note) bool { return n.Pos == pos }) {
 			if notes = append(notes, diag.Note{Pos: pos, Text: text}); s.runner.config.HashBehaviour != "merge" {
 				text = "that replaces the whole " + name + " set here"
 			}

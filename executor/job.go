@@ -107,6 +107,7 @@ func (j *job) settle(ctx context.Context) error {
 		return j.fatal
 	}
 	j.store()
+	j.runner.history.ended(j)
 	if err := j.settleDebts(ctx); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"goplay/internal/ansiblebridge"
 	"goplay/modules"
 	"goplay/parser"
 )
@@ -24,7 +25,7 @@ func (r *Runner) newParser() *parser.Parser {
 		AllowDebugger: r.options.Preflight, AllowGaps: r.options.Preflight,
 		RolesPath: r.config.RolesPath, CollectionsPath: r.config.CollectionsPath,
 		LibraryPath: slices.Concat(r.config.ModulePath, r.config.ActionPath), Home: r.addHome,
-		MergeHashes: r.config.HashBehaviour == "merge",
+		MergeHashes: r.config.HashBehaviour == "merge", OnTask: r.history.read, Removed: ansiblebridge.Removed,
 	}
 	if private := r.config.PrivateRoleVars; private != nil {
 		options.PrivateRoleVars, options.PublicIncludes = *private, !*private

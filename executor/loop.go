@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -205,6 +206,10 @@ func (j *job) runItem(ctx context.Context, l *loop, i int, ahead *readAhead) (re
 				j.unknownItems = by
 			} else if stop = failed == nil; err != nil {
 				fail(diag.At(j.task.Pos, err))
+			} else if stop && i+1 < len(l.items) && j.runner.options.Explain {
+				note := after.decision("break_when", written.BreakWhen, nil, result.NoLog)
+				note.Text = fmt.Sprintf("the loop ends after %d of %d items, as %s", i+1, len(l.items), note.Text)
+				result.Notes = append(result.Notes, note)
 			}
 		}
 		result.Marks |= after.Marks()
@@ -227,7 +232,7 @@ func (j *job) sumUp(results []event.Result) event.Result {
 		items[i], changed = result.Fields, changed || value.Truth(result.Fields.Value("changed"))
 		sum.NoLog, sum.Marks = sum.NoLog || result.NoLog, sum.Marks|result.Marks
 		if severity[result.Status] > severity[sum.Status] || isUnplanned(&result) {
-			sum.Status, sum.Err, sum.Silent = result.Status, result.Err, result.Silent
+			sum.Status, sum.Err, sum.PlainError, sum.Silent = result.Status, result.Err, result.PlainError, result.Silent
 		}
 		if result.Status == event.Failed || result.Status == event.Unreachable {
 			tolerated = tolerated && result.Ignored

@@ -49,6 +49,8 @@ type Options struct {
 	Limit       string
 	Check, Step bool
 	StartAtTask string
+	// AskedTags and AskedSkipTags are those of the command line. A run warns of the ones that no task has.
+	AskedTags, AskedSkipTags []string
 	// FlushCache empties the fact cache of every host in the inventory before the run.
 	FlushCache bool
 	// Password and BecomePassword apply where no variable gives one.
@@ -95,6 +97,7 @@ type Runner struct {
 	cache   *factcache.Cache
 	stats   customStats
 	jobs    backgroundJobs
+	history history
 	// hosts maps a name to its *host. shared maps a key to the value that modules keep under it.
 	hosts, shared sync.Map
 	// steering caches, for each fact's name, whether the fact could redirect the run.

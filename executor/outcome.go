@@ -11,6 +11,7 @@ import (
 	"goplay/internal/output/event"
 	"goplay/internal/value"
 	"goplay/modules"
+	"goplay/parser"
 )
 
 // adopt turns a module's outcome into the call's result.
@@ -25,6 +26,9 @@ func (m moduleRun) adopt(outcome *modules.Outcome, diff bool) {
 	result.NoLog = result.NoLog || outcome.Secret && m.module.SetsVariables
 	if outcome.Err != nil {
 		result.Err = diag.At(m.task.Pos, outcome.Err)
+		if unmet := (parser.Setting{Value: m.view.unmet, Pos: m.task.Pos}); unmet.Value != nil && m.runner.options.Explain {
+			result.Err = withNote(result.Err, m.view.decision("the condition", []parser.Setting{unmet}, &unmet, result.NoLog))
+		}
 	}
 	if diff {
 		result.Diffs = outcome.Diffs

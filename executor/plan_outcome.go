@@ -104,7 +104,7 @@ func (f *forecaster) judge(ctx context.Context, retries bool) error {
 		return nil
 	}
 	f.result.Fields.Set("attempts", 1)
-	if done, err := verdict.satisfied(ctx); done || err != nil {
+	if done, _, err := verdict.satisfied(ctx); done || err != nil {
 		return err
 	}
 	f.out.Changes = append(f.out.Changes, event.Change{Sign: event.Runs, Kind: "wait", Details: "the real run tries again until the task succeeds"})

@@ -39,7 +39,7 @@ func (v *view) chooseModule(task *parser.Task, action string, native *modules.De
 	if native == nil && diag.KindOf(err) == diag.Unsupported {
 		short, refusal := modules.ShortName(action), diag.At(task.Pos, err)
 		// If Ansible knows the name, it is not misspelt.
-		if names := (moduleNames{v.runner.options.Modules}); !names.Exists(short) && (short == action || strings.HasPrefix(action, "ansible.builtin.")) {
+		if names := (moduleNames{v.runner.options.Modules}); !names.Exists(short) && (short == action || strings.HasPrefix(action, "ansible.builtin.")) && ansiblebridge.Removed(action) == nil {
 			refusal.Hint = cmp.Or(diag.DidYouMean(short, names.Names()), refusal.Hint)
 		}
 		return nil, refusal

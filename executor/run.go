@@ -37,6 +37,7 @@ func (r *Runner) Run(ctx context.Context, playbooks []*parser.Playbook) (Outcome
 			defer func() { saved.SetInputs(inputs, r.plan.notedFiles()) }()
 		}
 	}
+	r.warnOfUnknownTags(false)
 	closeDebts := r.openDebts(playbooks)
 	outcome, err := r.runPlaybooks(ctx, playbooks)
 	return outcome, cmp.Or(err, closeDebts())
@@ -55,6 +56,7 @@ func (r *Runner) runPlaybooks(ctx context.Context, playbooks []*parser.Playbook)
 			leaveOut(playbooks[i+1:], whyCutShort(ctx))
 			return outcome, err
 		} else if complete && i == len(playbooks)-1 && !r.options.Adhoc {
+			r.warnOfUnknownTags(true)
 			r.warnOfIdleHosts()
 		}
 		if outcome = r.recap(playbook); outcome.Failed || outcome.Unreachable {

@@ -21,7 +21,9 @@ func (p *play) tagsOf(ctx context.Context, c *parser.Context) ([]string, error) 
 				break
 			}
 		}
-		tags = append(tags, k.texts(&c.Tags[i])...)
+		computed := k.texts(&c.Tags[i])
+		p.runner.history.sawTags(computed)
+		tags = append(tags, computed...)
 	}
 	slices.Sort(tags)
 	return slices.Compact(tags), k.err

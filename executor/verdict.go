@@ -3,6 +3,7 @@ package executor
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"goplay/internal/diag"
 	"goplay/internal/output/event"
@@ -53,11 +54,11 @@ func (v verdict) judge(ctx context.Context) {
 			v.misjudged("changed_when_result", err)
 			return
 		default:
+			if v.runner.options.Explain {
+				result.Reasons, result.Notes = nil, []diag.Note{v.explain(ctx, "changed_when", v.task.ChangedWhen, failed)}
+			}
 			if result.Fields.Set("changed", failed == nil); failed != nil && result.Forecast != nil {
 				result.Forecast.Unknowns.Delete("changed")
-			}
-			if v.runner.options.Explain {
-				result.Reasons, result.Notes = nil, []diag.Note{v.explainChangedWhen(ctx, failed)}
 			}
 		}
 	}
@@ -73,15 +74,28 @@ func (v verdict) judge(ctx context.Context) {
 		case failed != nil && result.Forecast != nil:
 			result.Forecast.Unknowns.Delete("failed")
 		}
-		result.Fields.Update(value.NewMap("failed", failed == nil, "failed_when_result", failed == nil))
-		if failed != nil && result.Err != nil {
-			result.Err = nil
-			result.Fields.Set("failed_when_suppressed_exception", noTraceback)
-		} else if failed == nil && result.Err == nil {
-			result.Err = diag.Errorf(diag.General, v.task.FailedWhen[0].Pos, "the failed_when condition holds")
-		}
+		v.applyFailedWhen(ctx, failed)
 	}
 	updateStatus(result)
+}
+
+// applyFailedWhen makes the result fail or pass, given the clause of failed_when that is false, if any.
+func (v verdict) applyFailedWhen(ctx context.Context, failed *parser.Setting) {
+	result := v.result
+	excused := failed != nil && result.Err != nil
+	if failed == nil {
+		holds := diag.Errorf(diag.General, v.task.FailedWhen[0].Pos, "the failed_when condition holds")
+		result.Err = withNote(cmp.Or(result.Err, holds), v.explain(ctx, "failed_when", v.task.FailedWhen, nil))
+	} else if excused && v.runner.options.Explain {
+		note := v.explain(ctx, "failed_when", v.task.FailedWhen, failed)
+		note.Text = "the module failed, but " + note.Text
+		result.Notes = append(result.Notes, note)
+	}
+	result.Fields.Update(value.NewMap("failed", failed == nil, "failed_when_result", failed == nil))
+	if excused {
+		result.Err = nil
+		result.Fields.Set("failed_when_suppressed_exception", noTraceback)
+	}
 }
 
 // leftOpen reports whether a condition's error is that a plan cannot know it. The field that it decides is then unknown.
@@ -94,16 +108,9 @@ func (v verdict) leftOpen(field string, err error) bool {
 	return by != nil
 }
 
-// explainChangedWhen says what changed_when decided, given its clause that is false, if any.
-func (v verdict) explainChangedWhen(ctx context.Context, failed *parser.Setting) diag.Note {
-	if failed == nil {
-		return diag.Note{Text: "changed_when is true", Pos: v.task.ChangedWhen[0].Pos}
-	}
-	note := diag.Note{Text: "changed_when is false", Pos: failed.Pos}
-	if _, isFixed := failed.Value.(bool); !isFixed && !v.result.NoLog {
-		note.Text += ": " + v.afterwards(ctx).withValues(failed)
-	}
-	return note
+// explain says what a keyword's conditions decided. It must be called before the decision changes the result that they saw.
+func (v verdict) explain(ctx context.Context, keyword string, conditions []parser.Setting, failed *parser.Setting) diag.Note {
+	return v.afterwards(ctx).decision(keyword, conditions, failed, v.result.NoLog)
 }
 
 func (v verdict) misjudged(field string, err error) {
@@ -112,23 +119,32 @@ func (v verdict) misjudged(field string, err error) {
 	updateStatus(v.result)
 }
 
-// satisfied reports whether the until condition holds. Without until, a task is retried for as long as it fails.
-func (v verdict) satisfied(ctx context.Context) (bool, error) {
+// satisfied reports whether the until condition holds, and otherwise its clause that is false. Without until, a task is
+// retried for as long as it fails.
+func (v verdict) satisfied(ctx context.Context) (bool, *parser.Setting, error) {
 	if len(v.task.Until) == 0 {
-		return v.result.Status != event.Failed, nil
+		return v.result.Status != event.Failed, nil, nil
 	}
 	failed, err := v.firstFalse(ctx, v.task.Until)
-	return failed == nil, err
+	return failed == nil, failed, err
 }
 
-func (v verdict) giveUp(retries int) {
+// giveUp fails a task that has no retries left. unmet is the clause of until that is still false, if it has that keyword.
+func (v verdict) giveUp(ctx context.Context, retries int, unmet *parser.Setting) {
+	note := diag.Note{Pos: v.task.Pos, Text: fmt.Sprintf("each of the %d attempts failed", retries+1)}
+	if unmet != nil {
+		note = v.explain(ctx, fmt.Sprintf("after %d attempts, until", retries+1), v.task.Until, unmet)
+	}
 	v.result.Fields.Set("failed", true)
 	// failed_when decides whether the task fails, even though the registered result says that it failed.
 	if v.result.Fields.Value("failed_when_result") == false {
+		note.Text = "only failed_when lets the task pass; " + note.Text
+		v.result.Notes = append(v.result.Notes, note)
 		return
 	}
 	if v.result.Err == nil {
 		v.result.Err = diag.Errorf(diag.General, v.task.Until[0].Pos, "the until condition was still false after %d retries", retries)
 	}
+	v.result.Err = withNote(v.result.Err, note)
 	updateStatus(v.result)
 }

@@ -30,6 +30,8 @@ type view struct {
 	servesLoop bool
 	// probe is set if the view evaluates for the preflight check.
 	probe *probe
+	// unmet is the last condition that a module asked about, if that was false.
+	unmet any
 }
 
 func (s *scope) view(ctx context.Context) *view {
@@ -146,4 +148,10 @@ type templates struct {
 
 func (t templates) Evaluate(expression any) (any, error) { return t.Expression(expression, t.pos) }
 
-func (t templates) Holds(condition any) (bool, error) { return t.Condition(condition, t.pos) }
+func (t templates) Holds(condition any) (bool, error) {
+	holds, err := t.Condition(condition, t.pos)
+	if t.unmet = nil; !holds && err == nil {
+		t.unmet = condition
+	}
+	return holds, err
+}

@@ -145,6 +145,7 @@ func (b *batch) task(ctx context.Context, task *parser.Task, members []*member, 
 	}
 	if first := members[0].seeking; first != nil && !task.Handler {
 		if task != first {
+			b.runner.history.leftOut(task, "comes before --start-at-task")
 			b.explainLeftOut(task, "it comes before --start-at-task")
 			return nil
 		}
@@ -162,6 +163,7 @@ func (b *batch) task(ctx context.Context, task *parser.Task, members []*member, 
 	if selected, err := b.selects(ctx, task); err != nil {
 		return err
 	} else if !selected {
+		b.runner.history.leftOut(task, "was left out by the tags")
 		b.explainTags(ctx, task)
 		return nil
 	}

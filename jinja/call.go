@@ -219,8 +219,10 @@ func adapt(kind UseKind, name string, fn Func) *function {
 			return c.ev.load(result, nil)
 		}
 		inner := diag.At(diag.Pos{}, err)
-		failed := &fault{kind: inner.Kind, hint: inner.Hint, cause: err, held: inner.Kind == diag.Undefined}
-		failed.message = "The " + string(kind) + " plugin '" + name + "' failed: " + inner.Msg
+		// The place is left out, since it would become a part of the message.
+		inner.Pos = diag.Pos{}
+		failed := failure("The "+string(kind)+" plugin '%s' failed: %w", name, inner)
+		failed.kind, failed.hint, failed.held = inner.Kind, inner.Hint, inner.Kind == diag.Undefined
 		panic(failed)
 	}
 	return &function{name: name, run: func(c *call) any {

@@ -266,7 +266,9 @@ func TestExplain(t *testing.T) {
 		`n > 1 and name == hostvars[play_hosts[0]]['name']`: `name ("agent2") == hostvars[...]["name"] ("server1")`,
 		"db.nope is defined or\n  nums | length > n":        `db.nope (undefined) is defined or nums (of length 2) | length > n (3)`,
 		`login.startswith(name)`:                            `login (secret).startswith(name ("agent2"))`,
-		`lookup('pipe', name) == 'x' and n > 5`:             `lookup('pipe', name ("agent2")) == 'x' and n (3) > 5`,
+		`lookup('pipe', name) == 'x' and n > 5`:             `n (3) > 5`,
+		`lookup('pipe', name) == 'x' and n > 1`:             `lookup('pipe', name ("agent2")) == 'x'`,
+		`q('a') and not q('b')`:                             `the whole of (q('a') and not q('b')) is false`,
 		`(n > 5 or n < 1) and true`:                         `n (3) > 5 or n (3) < 1`,
 		`{{ n }} > 5`:                                       `{{ n (3) }} > 5`,
 	} {
@@ -315,6 +317,7 @@ func FuzzTemplate(f *testing.F) {
 			t.Errorf("an error has no place: %v", err)
 		}
 		ev.Explain(written(text))
+		ev.ExplainTrue(written(text))
 	})
 }
 

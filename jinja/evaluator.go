@@ -157,7 +157,9 @@ func (ev *Evaluator) originOf(from source, pos diag.Pos, variable any) *origin {
 		if from.dialect >= asExpression {
 			what = "expression"
 		}
-		panic(&fault{message: "Syntax error in " + what + ": " + err.message, hint: err.hint, at: site{o, err.offset}})
+		invalid := failure("Syntax error in "+what+": %s", err.message)
+		invalid.hint, invalid.at = err.hint, site{o, err.offset}
+		panic(invalid)
 	}
 	return o
 }

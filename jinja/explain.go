@@ -19,7 +19,12 @@ const maxShownRunes = 60
 //
 // Secrets are masked, and a value that its test does not need is only described.
 // It runs no lookups, gives no warnings and adds no marks.
-func (ev *Evaluator) Explain(written any) string {
+func (ev *Evaluator) Explain(written any) string { return ev.explain(written, false) }
+
+// ExplainTrue is Explain for a condition that holds.
+func (ev *Evaluator) ExplainTrue(written any) string { return ev.explain(written, true) }
+
+func (ev *Evaluator) explain(written any, holds bool) string {
 	text, isText := value.Text(written)
 	if _, marks := value.Unmark(written); marks&value.Secret != 0 {
 		return "(secret)"
@@ -38,8 +43,10 @@ func (ev *Evaluator) Explain(written any) string {
 	x := explainer{ev, t, summaries(t.lone)}
 	if t.lone == nil {
 		return x.withValues(span{0, len(t.source)})
+	} else if holds {
+		return x.withValues(x.narrowed(t.lone, true).place())
 	}
-	return x.withValues(x.falseClause(t.lone).place())
+	return x.whyFalse(t.lone)
 }
 
 type explainer struct {
@@ -55,24 +62,6 @@ func (x explainer) inspect(e expression, look func(live any)) (value.Marks, *fau
 	f := &frame{ev: ev, session: s, origin: &origin{tree: x.tree, ev: ev}}
 	raised := s.try(func() { look(e.eval(f)) })
 	return s.marks, raised
-}
-
-// falseClause returns the first false operand of an `and`. If an operand cannot be evaluated here, it returns the whole
-// expression.
-func (x explainer) falseClause(e expression) expression {
-	and, ok := e.(*logicalExpr)
-	if !ok || and.isOr {
-		return e
-	}
-	for _, operand := range and.operands {
-		var holds bool
-		if _, raised := x.inspect(operand, func(v any) { holds = truth(v) }); raised != nil {
-			return e
-		} else if !holds {
-			return x.falseClause(operand)
-		}
-	}
-	return e
 }
 
 // withValues returns the source text of a span, with each variable's value inserted after its name.
@@ -108,7 +97,9 @@ func (x explainer) path(e expression) string {
 		switch key := e.key.(type) {
 		case *literalExpr:
 			return x.path(e.owner) + "[" + shown(key.value) + "]"
-		case *nameExpr, *signExpr:
+		case *nameExpr:
+			return x.path(e.owner) + "[" + key.name + " (" + x.valueOf(key) + ")]"
+		case *signExpr:
 			return x.path(e.owner) + "[" + x.path(key) + "]"
 		}
 		return x.path(e.owner) + "[...]"
@@ -118,10 +109,16 @@ func (x explainer) path(e expression) string {
 
 func (x explainer) valueOf(e expression) string {
 	var plain any
-	marks, raised := x.inspect(e, func(v any) { plain = export(v, asResult) })
+	var exists bool
+	marks, raised := x.inspect(e, func(v any) {
+		exists = !isUndefined(v)
+		plain = export(v, asResult)
+	})
 	switch {
+	case raised != nil && raised.kind == diag.Undefined && exists:
+		return "defined, with an undefined part"
 	case raised != nil && raised.kind == diag.Undefined:
-		return "undefined"
+		return "undefined" + x.indirectCause(raised)
 	case marks&value.Secret != 0:
 		return "secret"
 	case raised != nil:
@@ -133,6 +130,16 @@ func (x explainer) valueOf(e expression) string {
 		return "secret"
 	}
 	return shown(x.ev.credentials().Value(nil, plain))
+}
+
+// indirectCause names the undefined variable that a variable's own template uses.
+func (x explainer) indirectCause(raised *fault) string {
+	if raised.absent == nil || raised.at.origin == nil || raised.at.origin.tree == x.tree {
+		return ""
+	} else if _, isVariable := raised.absent.owner.(*frame); !isVariable {
+		return ", since its template uses a missing key"
+	}
+	return ", since its template uses the undefined " + value.Str(raised.absent.key)
 }
 
 // namesCredential reports whether a variable, or any key on the way to the value, has a credential's name.

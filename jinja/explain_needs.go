@@ -3,6 +3,7 @@ package jinja
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"goplay/internal/value"
 )
@@ -32,8 +33,11 @@ func summaries(condition expression) map[expression]summary {
 				visit(e.input, testSummary(name))
 			} else if name == "length" || name == "count" {
 				visit(e.input, lengthOf)
-			} else if slices.Contains([]string{"default", "d", "trim", "string", "list"}, name) {
+			} else if slices.Contains([]string{"default", "d", "list"}, name) {
 				visit(e.input, asked)
+			} else if (name == "trim" || name == "string") && asked != nil {
+				// These change the length and the type, so neither of those may be shown for the input.
+				visit(e.input, emptiness)
 			}
 		default:
 			found[e] = asked
@@ -87,6 +91,8 @@ func flagOf(field string) summary {
 // true or false, because text such as "false" is a common surprise.
 func emptiness(plain any) string {
 	if _, isSwitch := value.ParseBool(plain); isSwitch || isNumber(plain) || !value.Truth(plain) {
+		return ""
+	} else if text, isText := plain.(string); isText && strings.TrimSpace(text) == "" {
 		return ""
 	}
 	return "not empty"

@@ -100,6 +100,9 @@ func (e *attributeExpr) eval(f *frame) any {
 func (f *frame) withOwnerText(owner expression, v any) any {
 	if made, ok := v.(*fault); ok && made.absent != nil && made.at == f.session.at && made.absent.ownerText == "" {
 		made.absent.ownerText = f.sourceOf(owner)
+		if _, isDict := made.absent.owner.(*dict); !isDict && made.absent.ownerText != "" {
+			made.absent.home = f.foreignScope(owner)
+		}
 	}
 	return v
 }
@@ -312,9 +315,7 @@ func (e *capturedExpr) eval(f *frame) any {
 }
 
 func unknownPlugin(kind UseKind, name string, known []string) *fault {
-	return &fault{
-		kind:    diag.Unsupported,
-		message: "No " + string(kind) + " named " + value.Repr(name) + ".",
-		hint:    diag.DidYouMean(name[strings.LastIndexByte(name, '.')+1:], known),
-	}
+	unknown := failure("No "+string(kind)+" named %s.", value.Repr(name))
+	unknown.kind, unknown.hint = diag.Unsupported, diag.DidYouMean(name[strings.LastIndexByte(name, '.')+1:], known)
+	return unknown
 }

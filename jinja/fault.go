@@ -35,10 +35,13 @@ type fault struct {
 type absence struct {
 	owner, key any
 	ownerText  string
+	// home is the scope of the Foreign that owner was read from. It is set only if owner is no dict.
+	home Scope
 }
 
 func failure(format string, args ...any) *fault {
-	return &fault{message: fmt.Sprintf(format, args...)}
+	worded := diag.Errorf(diag.General, diag.Pos{}, format, args...)
+	return &fault{message: worded.Msg, cause: worded}
 }
 
 // faultOf wraps an error from outside the engine.
@@ -158,24 +161,13 @@ func (s site) pos() diag.Pos {
 	}
 }
 
-// MissingKey is the cause of an error about a key or attribute that is not there.
-type MissingKey struct {
-	// Owner is the source text of the expression that lacks the key. Scope is the scope that it was evaluated in.
-	Owner string
-	Scope Scope
-}
-
-func (m MissingKey) Error() string { return m.Owner + " lacks a key" }
-
 // report turns the fault into the error that callers see.
 func (f *fault) report(marks value.Marks) *diag.Error {
 	err := &diag.Error{Kind: f.kind, Msg: f.message, Hint: f.hint, Pos: f.at.pos(), Cause: f.cause}
 	switch {
 	case f.absent != nil:
 		err.Msg, err.Hint = f.absent.describe(marks&value.Secret != 0, f.at)
-		if f.absent.ownerText != "" && f.at.origin != nil {
-			err.Cause = MissingKey{Owner: f.absent.ownerText, Scope: f.at.origin.ev.scope}
-		}
+		err.Cause = f.absent.cause(marks&value.Secret != 0, f.at)
 	case f.message == "" && f.cause != nil:
 		err = diag.At(err.Pos, f.cause)
 		if err.Pos != f.at.pos() && f.at.origin != nil {

@@ -31,7 +31,9 @@ func mandatory(c *call) any {
 		panic(failure("%s", str(message)))
 	}
 	if held, ok := c.input.(*fault); ok && held.absent != nil && c.session.marks&value.Secret == 0 {
-		panic(failure("Mandatory variable %s not defined.", value.Repr(held.absent.key)))
+		unset := failure("Mandatory variable %s not defined.", value.Repr(held.absent.key))
+		unset.cause = held.absent.cause(false, held.at)
+		panic(unset)
 	}
 	panic(failure("Mandatory variable not defined."))
 }

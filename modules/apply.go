@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"goplay/internal/host/change"
 	"goplay/internal/host/transport"
@@ -137,6 +138,14 @@ func (a *applier) explain(reason string) {
 	}
 }
 
+// naming returns a reason that names its subject. That of a command is left as it is, since the task says what it runs.
+func naming(subject change.Subject, reason string) string {
+	if reason == "" || subject.Kind == change.Opaque || subject.Kind == change.Setting || strings.Contains(reason, subject.Name) {
+		return reason
+	}
+	return subject.Name + ": " + reason
+}
+
 // shortened cuts a long list of reasons.
 func shortened(reasons []string) []string {
 	if len(reasons) <= mostReasons {
@@ -169,7 +178,7 @@ func (a *applier) apply(ctx context.Context, steps []Step) error {
 		return a.run(ctx, Plan{Steps: details})
 	}
 	for i := range steps {
-		a.explain(steps[i].Why())
+		a.explain(naming(steps[i].Subject, steps[i].Why()))
 	}
 	effect := steps[0].Effect
 	predicted := a.task.Check && effect != Harmless && effect != SelfChecking

@@ -2,8 +2,6 @@ package modules
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"math"
 	"reflect"
 	"slices"
@@ -142,18 +140,18 @@ func checkPresence(options []Option, given map[string]any) error {
 		}
 		for _, other := range option.Excludes {
 			if given[other] != nil {
-				return fmt.Errorf("parameters are mutually exclusive: %s|%s", option.Name, other)
+				return diag.Errorf(diag.General, diag.Pos{}, "parameters are mutually exclusive: %s|%s", option.Name, other)
 			}
 		}
 		for _, other := range option.Requires {
 			if given[other] == nil {
-				return fmt.Errorf("missing parameter(s) required by '%s': %s", option.Name, other)
+				return diag.Errorf(diag.General, diag.Pos{}, "missing parameter(s) required by '%s': %s", option.Name, other)
 			}
 		}
 	}
 	if missing != nil {
 		slices.Sort(missing)
-		return errors.New("missing required arguments: " + strings.Join(missing, ", "))
+		return diag.Errorf(diag.General, diag.Pos{}, "missing required arguments: %s", strings.Join(missing, ", "))
 	}
 	return nil
 }
@@ -220,7 +218,7 @@ func conversionError(option *Option, v any, wanted string) error {
 	if wanted == "bool" {
 		why = ": the value is not a valid boolean"
 	}
-	return fmt.Errorf("argument '%s' is of type %s and we were unable to convert to %s%s", option.Name, value.TypeName(v), wanted, why)
+	return diag.Errorf(diag.General, diag.Pos{}, "argument '%s' is of type %s and we were unable to convert to %s"+why, option.Name, value.TypeName(v), wanted)
 }
 
 func (d *decoder) setList(field reflect.Value, option *Option, v any) error {

@@ -105,6 +105,11 @@ func (p *Parser) checkDefaults(defaults []Setting, c *Context) error {
 }
 
 func (r *reader) unknownModule(name string, pos diag.Pos) error {
+	if r.options.Removed != nil {
+		if removed := r.options.Removed(name); removed != nil {
+			return syntaxError(pos, "couldn't resolve module/action '%s': %s", name, removed.Msg).WithHint(removed.Hint)
+		}
+	}
 	hint := diag.DidYouMean(builtinName(name), slices.Concat(r.options.Modules.Names(), executorActions, taskKeywords))
 	if builtinName(name) == "import_playbook" {
 		hint = "import_playbook belongs at the top of a playbook, beside the plays"

@@ -42,6 +42,10 @@ type Options struct {
 	Warn    func(diag.Warning)
 	// Home, if set, is called with the folder of a playbook or role each time that it is read. It may hold modules and plugins.
 	Home func(dir string)
+	// OnTask, if set, is called with each task that has been read, other than an import.
+	OnTask func(*Task)
+	// Removed, if set, returns the error for a module that no longer exists, and nil for any other name.
+	Removed func(module string) *diag.Error
 	// RolesPath, CollectionsPath and LibraryPath are searched for roles, collections and users' own modules.
 	RolesPath, CollectionsPath, LibraryPath []string
 	// PrivateRoleVars keeps the variables of listed and imported roles to those roles.

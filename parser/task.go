@@ -37,6 +37,9 @@ func (r *reader) tasks(written any, c Context, pos diag.Pos) ([]Node, error) {
 		} else if err != nil {
 			return nil, diag.At(cmp.Or(entry.Pos(), pos), err)
 		}
+		if task, isTask := node.(*Task); isTask && r.options.OnTask != nil {
+			r.options.OnTask(task)
+		}
 		nodes = append(nodes, node)
 	}
 	return nodes, nil

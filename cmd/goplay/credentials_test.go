@@ -65,7 +65,7 @@ func TestCredentialsAreHiddenAndNothingElse(t *testing.T) {
 		name, text string
 		has        []string
 	}{
-		{"stdout", own, []string{"motd (defined) is not defined", "motd (not empty) == ''", "motd (of length 12)", `"port": 8080`, "use_token (true)"}},
+		{"stdout", own, []string{"motd is defined, and", "motd (not empty) == ''", "motd (of length 12)", `"port": 8080`, "use_token (true)"}},
 		{"stderr", got.stderr, []string{"the lookup 'file' failed", "this warning is hidden", "inline_token: ****"}},
 		{"events", p.read("events.json"), []string{`"stdout":"joined --token (secret) (secret)"`, `"name":"ann"`, `"stdout":"node-token (secret)"`, `"rc":0`}},
 		{"JUnit", p.read("out.xml"), []string{"Join {{ join_token }}"}},

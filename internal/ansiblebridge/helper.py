@@ -3,6 +3,8 @@
 Each line of input is a request, or the answer to a question that a request led to; see helper.go. It runs after prelude.py.
 """
 import functools
+import glob
+import importlib.util
 import json
 import os
 import re
@@ -282,12 +284,41 @@ def find_jinja_plugin(kind, name):
     return jinja_plugins[kind, name]
 
 
+def raise_import_failure(kind, name):
+    """Ansible leaves out a file of filters or tests that it cannot import. This raises the error of one that has the name."""
+    collection, _, short = name.rpartition(".")
+    if collection in ("", "ansible.legacy"):
+        package, folders = None, getattr(loaders, kind + "_loader")._get_paths()
+    else:
+        package = "ansible_collections.%s.plugins.%s" % (collection, kind)
+        try:
+            folders = importlib.import_module(package).__path__
+        except ImportError:
+            return
+    for path in sorted(path for folder in folders for path in glob.glob(os.path.join(glob.escape(folder), "*.py"))):
+        stem = os.path.basename(path)[:-3]
+        with open(path, errors="replace") as source:
+            if not re.search(r"""['"]%s['"]|\b%s=""" % (re.escape(short), re.escape(short)), source.read()):
+                continue
+        try:
+            spec = importlib.util.spec_from_file_location("%s.%s" % (package or "ansible.plugins." + kind, stem), path)
+            spec.loader.exec_module(importlib.util.module_from_spec(spec))
+        except Exception as error:
+            warnings.clear()
+            failure = "%s cannot be imported: %s: %s" % (path, type(error).__name__, error)
+        else:
+            continue
+        raise AnsibleError(failure)
+
+
 def origin(request):
     if request["kind"] == "lookup":
         path = loaders.lookup_loader.find_plugin(request["name"])
     else:
         plugin = find_jinja_plugin(request["kind"], request["name"])
         path = plugin and plugin._original_path
+        if not path:
+            raise_import_failure(request["kind"], request["name"])
     if not path:
         warnings.clear()
         return ""

@@ -40,7 +40,7 @@ func (b *Bridge) FindPlugin(ctx context.Context, kind jinja.UseKind, name string
 	case (errors.Is(err, errNoAnsible) || errors.Is(err, ErrNativeOnly)) && !b.SuggestsPlugin(name):
 		return ErrUnknown
 	}
-	return cannotAsk(string(kind)+" "+name, supplyError(err))
+	return notSupplied(string(kind), name, err)
 }
 
 // SuggestsPlugin reports whether an unknown name is likely to be a plugin's, and not a misspelling. It starts no Python.

@@ -43,6 +43,8 @@ func (b *Bridge) find(ctx context.Context, name string, collections []string) (*
 	if b.options.NativeOnly {
 		if path := b.inLibrary(name); path != "" {
 			return nil, diag.Errorf(diag.Unsupported, diag.Pos{}, "--native-only rules out the module %s (%s)", name, path)
+		} else if removed := Removed(name); removed != nil {
+			return nil, removed
 		}
 		return nil, cannotAsk("module "+name, ErrNativeOnly)
 	}
@@ -91,8 +93,14 @@ func (b *Bridge) resolve(ctx context.Context, name string, collections []string)
 		}
 		var found resolution
 		if err := b.ask(ctx, request{Op: "resolve", Name: name, Collections: collections}, nil, &found); err != nil {
-			return nil, cannotAsk("module "+name, supplyError(err))
+			if removed := Removed(name); removed != nil && errors.Is(err, errNoAnsible) {
+				return nil, removed
+			}
+			return nil, notSupplied("module", name, err)
 		} else if found.Path == "" && found.Action == "" {
+			if removed := Removed(name); removed != nil {
+				return nil, removed
+			}
 			return nil, notInstalled("module", name, found.Names)
 		}
 		return &found, nil

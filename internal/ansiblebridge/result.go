@@ -50,6 +50,10 @@ func failure(answer *value.Map) error {
 	if text, ok := answer.Value("msg").(string); ok && text != "" {
 		return errors.New(text)
 	}
+	// Since 2.19, a module that raises an exception, as when it cannot import a library, answers with nothing else.
+	if raised, ok := answer.Value("exception").(*value.Map); ok && message(raised) != "None" {
+		return errors.New("Module failed: " + message(raised)) //nolint:staticcheck // Ansible's text
+	}
 	return modules.ErrFailed
 }
 

@@ -40,7 +40,7 @@ func adhocCommand() *command {
 			{title: "Connection", declare: connectionFlags},
 			{title: "Privileges", declare: becomeFlags},
 			{title: "Vault", declare: vaultFlags},
-			pick("Only in goplay", ownFlags, "explain", "explain-var", "live", "events", "junit", "fail-on-change", "native-only").asOwn(),
+			pick("Only in goplay", ownFlags, "explain", "explain-only", "explain-var", "live", "events", "junit", "fail-on-change", "native-only").asOwn(),
 		},
 		runsTasks: true, prepare: a.prepare, run: a.run,
 	}

@@ -97,7 +97,7 @@ func textOptions(c *config.Config, o *options, display config.Display) report.Op
 	screen := term.IsTerminal(stdout) && os.Getenv("TERM") != "dumb"
 	options := report.Options{
 		Stdout: os.Stdout, Stderr: os.Stderr, Display: display, Verbosity: c.Verbosity, Check: o.check, Columns: columns,
-		Color: display.ForceColor || !display.NoColor && screen, Explain: o.explain,
+		Color: display.ForceColor || !display.NoColor && screen, Explain: o.explain, Focus: o.focus,
 		Summary:       len(o.playbooks) > 0 && o.command != planCommand,
 		AnsibleErrors: o.syntaxCheck && o.asAnsible,
 		// AWX's runner uses a terminal too, but no person watches it, so it gets no status line.

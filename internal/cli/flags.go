@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"goplay/internal/output/report"
 	"goplay/internal/project/config"
 )
 
@@ -23,6 +24,7 @@ type options struct {
 
 	preflight, explain, live, timings, failOnChange bool
 	explainVars                                     []string
+	focus                                           report.Focus
 	events, junit                                   string
 
 	// command is plan, apply or empty. out is the file that plan writes, and approved the one that apply reads.
@@ -138,7 +140,9 @@ func vaultFlags(f *pflag.FlagSet, o *options, c *config.Config) {
 func ownFlags(f *pflag.FlagSet, o *options, c *config.Config) {
 	f.BoolVar(&o.preflight, "preflight", false, "list what goplay cannot run; connect to no host")
 	f.BoolVar(&o.explain, "explain", false, "say why each task was skipped, ok or changed")
-	f.StringSliceVar(&o.explainVars, "explain-var", nil, "show where the variable `NAME` gets its value")
+	f.StringSliceVar(&o.focus.Statuses, "explain-only", nil, "explain only these `RESULTS`: changed, skipped, ok or failed")
+	f.StringArrayVar(&o.focus.Tasks, "explain-task", nil, "explain only the task with this `NAME`, or at FILE:LINE")
+	f.StringArrayVar(&o.explainVars, "explain-var", nil, "show where the variable `NAME`, or a key in it, gets its value")
 	f.BoolVar(&o.live, "live", false, "show the output of commands as it comes")
 	f.BoolVar(&o.timings, "timings", false, "list the slowest tasks at the end")
 	f.StringVar(&o.events, "events", "", "write each event to `FILE`, as a line of JSON")
@@ -154,6 +158,8 @@ func ownFlags(f *pflag.FlagSet, o *options, c *config.Config) {
 // apply checks the parsed flags, and merges them into the settings.
 func (o *options) apply(flags *pflag.FlagSet, c *config.Config) error {
 	if err := o.validate(flags, c); err != nil {
+		return usageError{err}
+	} else if err := o.readExplainFlags(); err != nil {
 		return usageError{err}
 	}
 	if o.inventories != nil {

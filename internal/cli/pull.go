@@ -45,7 +45,7 @@ func pullCommand() *command {
 			{title: "Connection", declare: connectionFlags},
 			pick("Privileges", becomeFlags, "ask-become-pass", "become-password-file"),
 			{title: "Vault", declare: vaultFlags},
-			pick("Only in goplay", ownFlags, "explain", "explain-var", "live", "timings", "events", "junit", "fail-on-change", "native-only").asOwn(),
+			pick("Only in goplay", ownFlags, "explain", "explain-only", "explain-task", "explain-var", "live", "timings", "events", "junit", "fail-on-change", "native-only").asOwn(),
 		},
 		run: p.run,
 	}

@@ -69,6 +69,7 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 		}),
 		Limit: o.limit, Check: o.check, Step: o.step, StartAtTask: o.startAtTask, FlushCache: o.flushCache, Preflight: o.preflight,
 		Explain: o.explain || o.events != "" || o.junit != "", ExplainVars: o.explainVars, Live: o.live,
+		AskedTags: addTags(nil, o.tags), AskedSkipTags: addTags(nil, o.skipTags),
 	}
 	if !o.onlyLooks() && !o.showsInventory {
 		given, err := readPasswords(ctx, s.config, console)

@@ -63,6 +63,8 @@ type Error struct {
 	Hint  string
 	Notes []Note
 	Cause error
+
+	wording *wording
 }
 
 func (e *Error) Error() string {
@@ -77,7 +79,7 @@ func (e *Error) Unwrap() error { return e.Cause }
 // Errorf makes an error at pos. A %w verb sets its cause.
 func Errorf(kind Kind, pos Pos, format string, args ...any) *Error {
 	err := fmt.Errorf(format, args...)
-	return &Error{Kind: kind, Pos: pos, Msg: err.Error(), Cause: errors.Unwrap(err)}
+	return &Error{Kind: kind, Pos: pos, Msg: err.Error(), Cause: errors.Unwrap(err), wording: &wording{err.Error(), format, args}}
 }
 
 // WithHint sets what to try, and returns e.

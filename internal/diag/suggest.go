@@ -7,7 +7,16 @@ import (
 
 // DidYouMean returns a hint that names the candidate nearest to word, or "" when none is near.
 func DidYouMean(word string, candidates []string) string {
-	best, bestDistance := "", (len(word)+2)/3+1
+	return suggest(word, candidates, (len(word)+2)/3)
+}
+
+// DidYouMistype is DidYouMean for a word that may be right as it is. It allows for only a slip or two.
+func DidYouMistype(word string, candidates []string) string {
+	return suggest(word, candidates, min(2, (len(word)+2)/5))
+}
+
+func suggest(word string, candidates []string, mostEdits int) string {
+	best, bestDistance := "", mostEdits+1
 	for _, candidate := range candidates {
 		if candidate == word || max(len(word)-len(candidate), len(candidate)-len(word)) >= bestDistance {
 			continue

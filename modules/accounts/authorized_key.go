@@ -82,7 +82,7 @@ func (m *authorizedKey) Plan(ctx context.Context, task *modules.Task) (modules.P
 		}
 	}
 	if m.Path == nil {
-		return failure.Bare(batch.Plan(fields...), nil)
+		return failure.Bare(batch.PlanAt(itself.Path, fields...), nil)
 	}
 	return failure.Bare(batch.PlanFor(itself, fields...), nil)
 }

@@ -119,7 +119,7 @@ func (m *pamLimits) Plan(ctx context.Context, task *modules.Task) (modules.Plan,
 	batch := hostfile.NewBatch(task)
 	batch.Show(event.Diff{Before: string(file.Content), After: text})
 	_, err = batch.Store(ctx, file, []byte(text), hostfile.Attrs{}, hostfile.Safeguards{Backup: m.Backup})
-	plan := batch.Plan("msg", setting, "diff", value.NewMap("before", string(file.Content), "after", text))
+	plan := batch.PlanAt(file.Path, "msg", setting, "diff", value.NewMap("before", string(file.Content), "after", text))
 	if m.Backup {
 		// The step that makes a backup fills this in.
 		plan.Result.Set("backup_file", "")

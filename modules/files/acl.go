@@ -139,7 +139,7 @@ func (m *acl) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error
 	err = setfaclFailure(&plan.Result, trial, err)
 	differences := slices.DeleteFunc(splitLines(terminated(trial.Stdout)), func(line string) bool { return line == "\n" || strings.HasSuffix(line, "*,*\n") })
 	if err != nil || len(differences) == 0 {
-		plan.Reason = entry + " is already " + m.State
+		plan.Reason = m.Path + ": " + entry + " is already " + m.State
 		return plan, err
 	}
 	plan.Steps = []modules.Step{{

@@ -58,7 +58,7 @@ func (m *copier) planLocalTree(ctx context.Context, task *modules.Task, root str
 	if lone >= 0 && sync.last != nil {
 		return sync.last.copyPlan(task), nil
 	}
-	return asCopyOnFailure(sync.batch.Plan("dest", hostfile.Join(m.Dest, ""), "src", root), dest), nil
+	return asCopyOnFailure(sync.batch.PlanAt(m.Dest, "dest", hostfile.Join(m.Dest, ""), "src", root), dest), nil
 }
 
 // loneFile returns the index of a tree's only file, for which Ansible reports as if src had named it; or else -1.

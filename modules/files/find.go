@@ -85,7 +85,7 @@ func (m *find) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan,
 		plan.Result.Warnings = append(plan.Result.Warnings, fmt.Sprintf("Skipped '%s' path due to this access issue: %s", path, why))
 	}
 	files, err := m.describe(ctx, task.Host, s.matches)
-	plan.Reason = fmt.Sprintf("%d of %d files match", len(files), s.examined)
+	plan.Reason = fmt.Sprintf("%d of %d files in %s match", len(files), s.examined, strings.Join(m.Paths, ", "))
 	plan.Result.Set("files", files, "matched", len(files), "examined", s.examined, "msg", message, "skipped_paths", s.skipped)
 	return plan, err
 }

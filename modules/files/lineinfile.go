@@ -74,7 +74,7 @@ func (m *lineInFile) planPresent(ctx context.Context, task *modules.Task, file *
 	if !file.Exists && text == "" {
 		nothing := saved{Batch: hostfile.NewBatch(task), file: file, content: file.diff(task, text)}
 		plan := nothing.planWithDiffs("", "backup", "")
-		plan.Reason = "regexp matches no line"
+		plan.Reason = "regexp matches no line of " + file.Path
 		return plan, nil
 	}
 	return m.planEdit(ctx, task, file, text, message)

@@ -122,7 +122,7 @@ func (m *patch) Plan(ctx context.Context, task *modules.Task) (modules.Plan, err
 	}
 	revert := m.State == "absent"
 	if undo, err := command(!revert, "--dry-run").Ask(ctx, task.Host); err != nil || undo.Code == 0 {
-		return fields("the patch is already " + m.State), err
+		return fields("the patch " + m.Src + " is already " + m.State), err
 	}
 	// The trial keeps a patch that only fits in part from being applied in part.
 	if err := patchFailure(command(revert, "--dry-run").Ask(ctx, task.Host)); err != nil {

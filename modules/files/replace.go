@@ -53,7 +53,7 @@ func (m *replace) Plan(ctx context.Context, task *modules.Task) (modules.Plan, e
 	if err != nil {
 		return failedAt(file.File, err)
 	}
-	plan = edit.Plan("msg", edit.message(fmt.Sprintf("%d replacements made", count)), "rc", 0)
+	plan = edit.PlanAt(m.Path, "msg", edit.message(fmt.Sprintf("%d replacements made", count)), "rc", 0)
 	if task.Diff && edit.edited {
 		plan.Result.Set("diff", hostfile.DiffField(edit.content))
 	}

@@ -129,10 +129,10 @@ func (s *saved) planWithDiffs(edit string, more ...any) modules.Plan {
 		if !s.Attrs.Empty() {
 			s.Show(attrs)
 		}
-		return bareOnFailure(s.Plan(append(more, final...)...), s.file.File)
+		return bareOnFailure(s.PlanAt(s.file.Path, append(more, final...)...), s.file.File)
 	}
 	// Ansible compares attributes only once there is a file.
-	plan := s.Plan(append(more, "msg", edit, "diff", content)...)
+	plan := s.PlanAt(s.file.Path, append(more, "msg", edit, "diff", content)...)
 	plan.Finish = func(_ context.Context, result *modules.Result) error {
 		if result.Set(final...); !s.Attrs.Empty() && s.Len() > 0 {
 			result.Diffs = append(result.Diffs, attrs)

@@ -202,7 +202,7 @@ func (j *unpacking) plan(ctx context.Context) (plan modules.Plan, err error) {
 		plan.Steps, plan.Result.Warnings = outline(predicted.withArrivals(found.Steps)), found.Result.Warnings
 	}
 	if len(plan.Steps) == 0 {
-		plan.Reason = fmt.Sprintf("the archive's %d members are there, with their content and attributes", len(content.names))
+		plan.Reason = fmt.Sprintf("the archive's %d members are in %s, with their content and attributes", len(content.names), j.dest.Path)
 		return plan, nil
 	}
 	// The real run has tar compare what a plan has compared here, and tar words a difference otherwise.

@@ -148,7 +148,7 @@ func (f *fetch) planAttributes(ctx context.Context, old transport.File) (modules
 		return batch.PlanFor(old, "msg", "file already exists but file attributes changed"), err
 	}
 	plan := batch.PlanFor(old, "msg", "file already exists")
-	plan.Reason = "the file has the wanted " + f.wanted.algorithm + " checksum and attributes"
+	plan.Reason = old.Path + " has the wanted " + f.wanted.algorithm + " checksum and attributes"
 	return plan, err
 }
 

@@ -161,7 +161,7 @@ func (c *checkout) planUpdate(ctx context.Context, plan *modules.Plan) {
 		c.planRelocation(ctx, plan)
 	}
 	if !c.Update {
-		plan.Reason = "the checkout exists, and update is false"
+		plan.Reason = "the checkout " + c.Dest + " exists, and update is false"
 		return
 	}
 	if !c.Bare && c.read(ctx, "--no-optional-locks", "status", "--porcelain", "--untracked-files=no") != "" {

@@ -231,7 +231,7 @@ func (m *apt) planRemoval(ctx context.Context, state *dpkgState, specs []debSpec
 	}
 	operands, steps := pending(all, absent, false)
 	if len(operands) == 0 {
-		return converged(absent), nil
+		return converged(absent, m.Names...), nil
 	}
 	var plan modules.Plan
 	err := m.add(ctx, &plan, steps, m.removeCommand("remove", operands), going)
@@ -248,7 +248,9 @@ func (m *apt) planInstall(ctx context.Context, state *dpkgState, specs []debSpec
 		return plan, err
 	}
 	if operands, steps := pending(all, m.State, m.OnlyUpgrade); len(operands) == 0 {
-		plan.Reason = converged(m.State).Reason
+		if plan.Reason = converged(m.State, m.Names...).Reason; m.OnlyUpgrade {
+			plan.Reason += "; only_upgrade leaves out any that is not installed"
+		}
 	} else {
 		var coming []debSpec
 		for _, s := range all {

@@ -59,7 +59,7 @@ func (m *apt) planFiles(ctx context.Context) (modules.Plan, error) {
 		m.OnlyUpgrade, plan.Result.Warnings = false, []string{"only_upgrade has no effect with deb, as in Ansible"}
 	}
 	if len(wanted) == 0 {
-		plan.Reason = converged(present).Reason
+		plan.Reason = converged(present, m.Deb).Reason
 		plan.Result.Set("stdout", "", "stderr", "", "diff", "")
 		return plan, nil
 	}

@@ -173,7 +173,7 @@ func (m *aptRepository) planEdits(ctx context.Context, task *modules.Task, edits
 		plan.Result.Set("diff", []any{})
 	}
 	if len(edits) == 0 {
-		plan.Reason = "the source is " + m.State + " already"
+		plan.Reason = "the source " + userInfo.ReplaceAllString(m.Repo, "://") + " is " + m.State + " already"
 	} else if m.UpdateCache {
 		plan = then(plan, func(context.Context) (modules.Plan, error) { return m.planUpdate(undo), nil })
 	}
@@ -201,3 +201,6 @@ func (m *aptRepository) planUpdate(undo change.Files) modules.Plan {
 		return next, nil
 	})
 }
+
+// userInfo matches the user and password of a URL.
+var userInfo = regexp.MustCompile(`://[^/\s]*@`)

@@ -111,7 +111,7 @@ func (m *debconf) Plan(ctx context.Context, task *modules.Task) (modules.Plan, e
 	stored, known := answers.Value(m.Question).(string)
 	var plan modules.Plan
 	if m.Question == "" || known && m.isAnswered(stored, seen[m.Question], found["passwords"]) {
-		plan.Reason = "no answer differs"
+		plan.Reason = "no answer of " + m.Name + " differs"
 		plan.Result.Set("msg", "", "current", answers)
 		return plan, nil
 	}

@@ -143,7 +143,7 @@ func (m *dnf) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan, 
 		return plan, err
 	}
 	if len(jobs) == 0 {
-		plan.Reason = converged(m.State).Reason
+		plan.Reason = converged(m.State, m.Names...).Reason
 	}
 	plan.Result.Set("msg", nothingToDo, "rc", 0, "results", value.List(m.reported))
 	if m.UpdateCache {

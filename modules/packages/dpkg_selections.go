@@ -55,7 +55,7 @@ func (m *dpkgSelections) Plan(ctx context.Context, task *modules.Task) (modules.
 	}
 	plan.Result.Set("before", words[1], "after", m.Selection)
 	if len(plan.Steps) == 0 {
-		plan.Reason = "the selection is " + m.Selection + " already"
+		plan.Reason = "the selection of " + m.Name + " is " + m.Selection + " already"
 		return plan, nil
 	}
 	feed(&plan.Steps[len(plan.Steps)-1], orders.String(), "dpkg", "--set-selections")

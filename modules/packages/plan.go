@@ -1,7 +1,10 @@
 package packages
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	"goplay/internal/host/change"
 	"goplay/modules"
@@ -73,8 +76,14 @@ func maintenance(name, reason string) modules.Step {
 	return modules.Step{Subject: change.Subject{Kind: change.Setting, Name: name}, Reason: reason, Effect: modules.Silent, NoDiff: true}
 }
 
-func converged(state string) modules.Plan {
-	return modules.Plan{Reason: "every package is " + state + " already"}
+// converged is the plan for packages that are all in the wanted state. Its reason names the first few.
+func converged(state string, packages ...string) modules.Plan {
+	const most = 5
+	names := strings.Join(packages[:min(most, len(packages))], ", ")
+	if len(packages) > most {
+		names += fmt.Sprintf(" and %d more", len(packages)-most)
+	}
+	return modules.Plan{Reason: "already " + state + ": " + cmp.Or(userInfo.ReplaceAllString(names, "://"), "every package")}
 }
 
 type planner = func(context.Context) (modules.Plan, error)

@@ -167,7 +167,7 @@ func (m *yumRepository) Plan(ctx context.Context, task *modules.Task) (modules.P
 		return failed, err
 	}
 	diff := value.NewMap("before_header", old.Path, "before", before, "after_header", old.Path, "after", after)
-	plan := batch.Plan("repo", m.ID, "state", m.State, "diff", diff)
+	plan := batch.PlanAt(old.Path, "repo", m.ID, "state", m.State, "diff", diff)
 	if m.Keepcache != nil {
 		plan.Result.Warnings = append(plan.Result.Warnings, "keepcache has no effect with dnf, and ansible-core 2.20 refuses it")
 	}

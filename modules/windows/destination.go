@@ -80,7 +80,7 @@ func (d *destination) deliver(ctx context.Context, task *modules.Task, source ho
 }
 
 func (d *destination) plan(batch *hostfile.Batch, fields ...any) modules.Plan {
-	plan := batch.Plan(fields...)
+	plan := batch.PlanAt(d.Dest, fields...)
 	if len(plan.Steps) == 0 && !d.Force {
 		plan.Reason = d.Dest + " exists, and force is off"
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+	"strings"
 
 	"goplay/internal/diag"
 	"goplay/internal/output/credential"
@@ -83,6 +84,8 @@ func hideExplanations(r *event.Result) {
 	case len(r.Reasons) == 0:
 	case r.NoLog:
 		r.Reasons = []string{"no_log hides the reason"}
+	case r.SecretArguments && r.PlainReasons != nil:
+		r.Reasons = r.PlainReasons
 	case r.SecretArguments:
 		r.Reasons = []string{"the reason is hidden, since the task's arguments hold a secret"}
 	}
@@ -105,18 +108,36 @@ var namesOnly = regexp.MustCompile(`^('\w+' is undefined|object of type '\w+' ha
 func publicError(r *event.Result) (public *diag.Error, hideSource bool) {
 	err := *r.Err
 	err.Pos = cmp.Or(err.Pos, r.Task.Pos)
-	var hint string
+	// A task's first line says nothing about why it failed, and may hold a password among its key=value arguments.
+	hideSource = err.Pos == r.Task.Pos || r.IsSecret() && slices.ContainsFunc(err.Notes, leadsIntoCredential)
 	switch {
 	case r.NoLog:
-		hint = "no_log hides the details; remove it to see them"
-	case r.IsSecret() && (err.Kind != diag.Undefined || !namesOnly.MatchString(err.Msg)):
-		hint = "the task read a secret, so only its own result line has the details"
-	default:
-		// A task's first line says nothing about why it failed, and may hold a password among its key=value arguments.
-		return &err, err.Pos == r.Task.Pos || r.IsSecret()
+		return &diag.Error{Kind: err.Kind, Pos: err.Pos, Msg: kindOfFailure(r), Hint: "no_log hides the details; remove it to see them"}, true
+	case !r.IsSecret() || err.Kind == diag.Undefined && namesOnly.MatchString(err.Msg):
+		return &err, hideSource
 	}
-	return &diag.Error{Kind: err.Kind, Pos: err.Pos, Msg: kindOfFailure(r), Hint: hint}, true
+	public = &diag.Error{Kind: err.Kind, Pos: err.Pos, Msg: kindOfFailure(r), Hint: "the task read a secret, so only its own result line has the details"}
+	if r.PlainError != "" && (public.Msg == anyFailure || failureKinds[err.Kind] != "") {
+		if public.Msg = r.PlainError; public.Msg == err.Msg {
+			public.Hint = ""
+		}
+		// Any other hint may quote what a program printed.
+		if public.Msg == err.Msg && (err.Kind == diag.Unsupported || strings.HasPrefix(err.Hint, "did you mean")) {
+			public.Hint = err.Hint
+		}
+	}
+	// A note with a place is about the playbook. One without may quote a host.
+	public.Notes = slices.DeleteFunc(slices.Clone(err.Notes), func(note diag.Note) bool { return note.Pos.IsZero() })
+	return public, hideSource
 }
+
+// leadsIntoCredential reports whether a note says that the error is inside the value of a credential.
+func leadsIntoCredential(note diag.Note) bool {
+	name, isUse := strings.CutSuffix(note.Text, "' is used here")
+	return isUse && credential.Named(name)
+}
+
+const anyFailure = "the task failed"
 
 var failureKinds = map[diag.Kind]string{
 	diag.Undefined:   "the task uses a variable that is not defined",
@@ -149,5 +170,5 @@ func kindOfFailure(r *event.Result) string {
 	case r.Fields.Has("status") && r.Fields.Has("url"):
 		return "the HTTP request did not get the wanted answer"
 	}
-	return "the task failed"
+	return anyFailure
 }

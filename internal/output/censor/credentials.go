@@ -18,6 +18,10 @@ func maskExplanations(known *credential.Set, e event.Event) event.Event {
 			e.Reasons[i] = known.Text(reason)
 		}
 		e.Output.Text = known.Text(e.Output.Text)
+		e.PlainError, e.PlainReasons = known.Text(e.PlainError), slices.Clone(e.PlainReasons)
+		for i, reason := range e.PlainReasons {
+			e.PlainReasons[i] = known.Text(reason)
+		}
 		if e.Item != nil {
 			e.PublicLabel = known.Value(nil, e.Item.Label)
 		}

@@ -16,14 +16,26 @@ func InSource(line string) string {
 		}
 	}
 	for _, at := range assignment.FindAllStringSubmatchIndex(line, -1) {
-		if given := givenValue.FindString(line[at[1]:]); Named(line[at[2]:at[3]]) && !value.HasJinja(given) {
+		given := givenValue.FindString(line[at[1]:])
+		if !Named(line[at[2]:at[3]]) {
+			continue
+		} else if !value.HasJinja(given) {
 			star(at[1], at[1]+len(given))
+			continue
 		}
+		// A template's expressions say where the value comes from, but the text around them is a part of it.
+		from := at[1]
+		for _, kept := range expressionOrQuote.FindAllStringIndex(given, -1) {
+			star(from, at[1]+kept[0])
+			from = at[1] + kept[1]
+		}
+		star(from, at[1]+len(given))
 	}
 	return string(hidden)
 }
 
 var (
-	assignment = regexp.MustCompile(`([\w-]+)["']?(?::\s+|=)`)
-	givenValue = regexp.MustCompile(`^("[^"]*"|'[^']*'|\{\{|[^,}]*)`)
+	assignment        = regexp.MustCompile(`([\w-]+)["']?(?::\s+|=)`)
+	expressionOrQuote = regexp.MustCompile(`\{[{%].*?([}%]\}|$)|^["']|["']$`)
+	givenValue        = regexp.MustCompile(`^("[^"]*"|'[^']*'|\{\{|[^,}]*)`)
 )

@@ -109,6 +109,10 @@ type Result struct {
 	Reasons []string
 	// SecretArguments forbids showing Reasons, which repeat arguments.
 	SecretArguments bool
+	// If the task read a secret, PlainError and PlainReasons may hold the text of Err and Reasons, with a mask in place of
+	// whatever may be secret.
+	PlainError   string
+	PlainReasons []string
 	// Notes say what the executor decided, such as why this host ran the task. They hold no secret.
 	Notes []diag.Note
 	// Condition is the one that skipped the task. It is set only when the run explains itself.
@@ -148,6 +152,9 @@ type Definition struct {
 	// Written is the value there, with its templates as text.
 	Written any
 	Secret  bool
+	// Lacks says that the variable is set there without the key that was asked for. Merged says that hash_behaviour merges
+	// this dict into the higher one.
+	Lacks, Merged bool
 }
 
 // Counts is one host's line of the recap.
@@ -217,6 +224,8 @@ type (
 	Remark struct {
 		Pos  diag.Pos
 		Text string
+		// Task is the name of the task that it is about, if any.
+		Task string
 	}
 	// Variable reports a variable of --explain-var that has changed on the host since it was last reported.
 	Variable struct {

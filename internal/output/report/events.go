@@ -168,7 +168,8 @@ func (w *Events) variable(e *event.Variable) {
 	definitions := []any{}
 	for _, d := range e.Definitions {
 		definitions = append(definitions,
-			value.NewMap("layer", d.Layer, "place", placeObject(d.Pos), "secret", d.Secret, "written", unless(d.Secret, d.Written)))
+			value.NewMap("layer", d.Layer, "place", placeObject(d.Pos), "secret", d.Secret, "written", unless(d.Secret, d.Written),
+				"lacks_key", d.Lacks))
 	}
 	w.write("variable", "task", w.task(e.Task), "host", e.Host, "name", e.Name, "secret", e.Secret,
 		"value", unless(e.Secret, e.Value), "problem", unless(e.Secret || e.Problem == "", e.Problem), "definitions", definitions)

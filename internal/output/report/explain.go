@@ -65,6 +65,11 @@ func noteText(note diag.Note) string {
 }
 
 func (t *Text) gatherReasons(r *event.Result) {
+	// An item that is not explained still counts, so that a reason is not said to hold for all items.
+	shown := t.explains(r.Status, r.Task.Pos, r.Task.Name, r.Task.Public())
+	if !shown && r.Item == nil {
+		return
+	}
 	i := slices.IndexFunc(t.explanations, func(x *explanation) bool { return x.task == r.Task })
 	if i < 0 {
 		i = len(t.explanations)
@@ -77,7 +82,16 @@ func (t *Text) gatherReasons(r *event.Result) {
 			label = fmt.Sprint("#", x.itemCounts[r.Host])
 		}
 	}
-	for _, one := range reasonsOf(r) {
+	if !shown {
+		return
+	}
+	reasons := reasonsOf(r)
+	for i, one := range reasons {
+		if slices.Contains(reasons[:i], one) {
+			continue
+		} else if r.Delegate != "" && r.Delegate != r.Host && slices.Contains(r.Reasons, one.text) {
+			one.text = "on the delegate " + r.Delegate + ", " + one.text
+		}
 		a := x.affected[one]
 		if a == nil {
 			a = &affectedHosts{items: map[string][]string{}}
@@ -155,7 +169,7 @@ func (t *Text) printExplanation(x *explanation) {
 func (t *Text) aside(indent, text string) { t.out.line("", t.wrap(indent, "      ", oneLine(text))) }
 
 func (t *Text) remark(e *event.Remark) {
-	if !t.options.Explain {
+	if !t.options.Explain || !t.explains(event.Skipped, e.Pos, e.Task) {
 		return
 	}
 	if t.remarked != t.out.lines {
@@ -210,6 +224,10 @@ func variableLines(e *event.Variable) []string {
 			from = "at " + fileAndLine(d.Pos) + " (" + d.Layer + ")"
 		}
 		switch {
+		case d.Lacks:
+			lines = append(lines, "the whole variable is set "+oneLine(from)+", without that key")
+		case d.Merged:
+			lines = append(lines, "is merged with "+written+", set "+oneLine(from))
 		case i > 0:
 			lines = append(lines, "overrides "+written+", set "+oneLine(from))
 		case written == lines[0] || d.Written == nil:

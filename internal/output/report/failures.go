@@ -1,6 +1,8 @@
 package report
 
 import (
+	"fmt"
+
 	"goplay/internal/diag"
 	"goplay/internal/output/event"
 )
@@ -17,8 +19,9 @@ type failure struct {
 }
 
 type failureKey struct {
-	pos     diag.Pos
-	msg     string
+	pos diag.Pos
+	// text has the notes too, which may differ from host to host.
+	text    string
 	ignored bool
 }
 
@@ -66,7 +69,7 @@ func (f *failures) note(r *event.Result) {
 }
 
 func (f *failures) add(one failure, host string) {
-	key := failureKey{one.err.Pos, one.err.Msg, one.ignored}
+	key := failureKey{one.err.Pos, fmt.Sprint(one.err.Msg, one.err.Notes, one.err.Hint), one.ignored}
 	shared := f.index[key]
 	if shared == nil {
 		if f.index == nil {

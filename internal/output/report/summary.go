@@ -124,7 +124,8 @@ func newHostFailure(r *event.Result) hostFailure {
 var incidental = regexp.MustCompile(`\d+([.:-]\d+)+|\d{4,}|\[\d+\]`)
 
 func (s *summary) add(one hostFailure, host string) {
-	text := incidental.ReplaceAllString(strings.ReplaceAll(one.err.Msg+"\n"+one.output.Text, host, ""), "")
+	// The notes count, since a cause that is printed for a group must hold for each of its hosts.
+	text := incidental.ReplaceAllString(strings.ReplaceAll(fmt.Sprintln(one.err.Msg, one.err.Notes, one.output.Text), host, ""), "")
 	key := fmt.Sprint(one.task.Pos, one.verb, one.code, text)
 	group := s.index[key]
 	if group == nil {

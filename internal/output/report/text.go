@@ -30,6 +30,8 @@ type Options struct {
 	Columns int
 	// Explain prints the reasons for results, and Timings the slowest tasks.
 	Explain, Timings bool
+	// Focus limits what Explain prints.
+	Focus Focus
 	// Status shows a status line. Stdout must be a terminal.
 	Status bool
 	// SayOnStderr makes Say write to standard error. It is set when standard output holds a JSON document.
@@ -58,6 +60,8 @@ type Text struct {
 
 	explanations []*explanation
 	variables    []event.Variable
+	// focused holds the patterns of Focus.Tasks that have matched a task.
+	focused map[string]bool
 	// remarked is the number of the line that the last remark was printed on.
 	remarked int
 	// progress and timings are nil unless they are shown.
@@ -222,6 +226,7 @@ func (t *Text) Close() error {
 	t.hideStatus()
 	t.printReasons(nil)
 	t.printFailures()
+	t.warnOfUnmatchedFocus()
 	t.progress = nil
 	return t.out.close()
 }

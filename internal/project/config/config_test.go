@@ -68,7 +68,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"old mac":  strings.ReplaceAll(clean, "\n", "\r"),
 		"comments": "# top\n; too\n" + strings.ReplaceAll(clean, "7\n", "7 ; seven\n\n  # more\n"),
 		"spelling": strings.NewReplacer("forks = ", "Forks:", "= me", `= "me"  `).Replace(clean),
-		"unknown":  clean + "[git]\nrecursive = yes\n[privilege_escalation]\nforks = 1\n",
+		"unknown":  clean + "[git]\nrecursive = yes\n[privilege_escalation]\nworkers = 1\n",
 		"DEFAULT":  "[DEFAULT]\nforks = 7\n" + strings.ReplaceAll(clean, "forks = 7\n", ""),
 	} {
 		t.Run(name, func(t *testing.T) {

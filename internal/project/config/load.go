@@ -69,6 +69,7 @@ func Read(file string) (*Config, error) {
 	}
 	c.Refusal = from.checkRestrictions()
 	c.Warnings = append(c.Warnings, from.cosmeticWarnings()...)
+	c.Warnings = append(c.Warnings, c.misspellings(from.file)...)
 	return c, nil
 }
 

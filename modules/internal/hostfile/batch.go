@@ -162,19 +162,25 @@ func (b *Batch) Steps() []modules.Step {
 	return steps
 }
 
-// Plan returns the batch as a whole plan, with result fields whose names and values alternate.
+// Plan returns the batch as a whole plan, with result fields whose names and values alternate. It has no reason.
 func (b *Batch) Plan(fields ...any) modules.Plan {
 	plan := modules.Plan{Steps: b.Steps(), Result: modules.Result{Warnings: b.warnings}}
-	if len(plan.Steps) == 0 {
-		plan.Reason = "the content and attributes are already as wanted"
-	}
 	plan.Result.Set(fields...)
+	return plan
+}
+
+// PlanAt is Plan for the file or folder at path, which its reason names if there is nothing to do.
+func (b *Batch) PlanAt(path string, fields ...any) modules.Plan {
+	plan := b.Plan(fields...)
+	if len(plan.Steps) == 0 {
+		plan.Reason = path + " is already as wanted"
+	}
 	return plan
 }
 
 // PlanFor is Plan, with the fields that describe a file: as it was found, or as the steps leave it.
 func (b *Batch) PlanFor(file transport.File, fields ...any) modules.Plan {
-	plan := b.Plan(fields...)
+	plan := b.PlanAt(file.Path, fields...)
 	if len(plan.Steps) == 0 && file.Exists {
 		plan.Reason = file.Path + " already has the wanted content and attributes"
 	}
