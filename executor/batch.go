@@ -198,31 +198,26 @@ func (b *batch) checkFailureRate() {
 func (b *batch) state() *playState {
 	if b.current == nil {
 		state := *b.roles
-		state.live, state.batch, state.working, state.failed = state.all, []any{}, []any{}, []any{}
-		if isOut := func(h *host) bool { return !h.inPlay() }; slices.ContainsFunc(b.hosts, isOut) {
-			state.live = hostNames(slices.DeleteFunc(slices.Clone(b.hosts), isOut))
-		}
-		for _, m := range b.members {
-			if m.inPlay() {
-				state.batch = append(state.batch, m.name)
-			}
-			if m.failed {
-				state.failed = append(state.failed, m.name)
-			} else if !m.unreachable {
-				state.working = append(state.working, m.name)
-			}
-		}
-		b.lostAny.Store(len(state.live) < len(b.hosts))
+		state.roster = b.newRoster()
 		b.current = &state
 	}
 	return b.current
+}
+
+// addRoles makes included roles known to later tasks.
+func (b *batch) addRoles(roles []*parser.Role) {
+	if b.roles = b.roles.withRoles(roles); b.current != nil {
+		state := *b.roles
+		state.roster, b.current = b.current.roster, &state
+	}
 }
 
 // markFailing makes a member skip ahead to the nearest rescue section. It is left out of play_hosts until it gets there.
 func (b *batch) markFailing(m *member, f frame) {
 	m.failing, m.cleared, m.cleaningUp = true, false, f.beforeAlways
 	if !f.rescuable {
-		m.failed, b.current = true, nil
+		m.failed = true
+		b.noteDeparture(m)
 	}
 }
 

@@ -151,7 +151,7 @@ func (s *step) load(in *inclusion) error {
 	in.nodes = loaded.Nodes
 	b.handlers.add(loaded.Handlers)
 	if len(loaded.Roles) > 0 {
-		b.roles, b.current = b.roles.withRoles(loaded.Roles), nil
+		b.addRoles(loaded.Roles)
 	}
 	included := event.Included{Task: s.event, Name: loaded.Name, Item: in.item, NoLog: in.noLog}
 	for _, m := range in.members {

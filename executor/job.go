@@ -125,7 +125,8 @@ func (j *job) settle(ctx context.Context) error {
 		m.counts.Skipped++
 	case result.Status == event.Unreachable && !result.Ignored:
 		m.counts.Unreachable++
-		m.unreachable, m.stopped, m.lostAt, j.batch.current = true, true, j.batch.steps, nil
+		m.unreachable, m.stopped, m.lostAt = true, true, j.batch.steps
+		j.batch.noteDeparture(m)
 	case result.Status == event.Failed && !result.Ignored:
 		task := j.describe()
 		if j.args != nil && j.task.Loop == nil {

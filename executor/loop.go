@@ -151,13 +151,22 @@ func (j *job) runLoop(ctx context.Context) event.Result {
 		if ctx.Err() != nil || j.fatal != nil {
 			break
 		}
-		j.report(result)
+		if j.report(result); !j.needsItemsFacts() && result.Fields.Has("ansible_facts") {
+			result.Fields = result.Fields.Clone()
+			result.Fields.Delete("ansible_facts")
+		}
 		if results = append(results, result); stop || isUnplanned(&result) {
 			break
 		}
 	}
 	j.runPostponed(ctx, l, results)
 	return j.sumUp(results)
+}
+
+// needsItemsFacts reports whether anything can read the facts in an item's result once it has been reported. Each may be
+// a copy of a large variable.
+func (j *job) needsItemsFacts() bool {
+	return j.task.Register != "" || j.frame.rescuable || j.runner.plan != nil || j.runner.printsFacts()
 }
 
 // loopView returns the view in which the loop's items are evaluated.

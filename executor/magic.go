@@ -118,24 +118,19 @@ func (pl *place) magic(name string) (any, bool) {
 		return pl.play.name, true
 	case "ansible_play_hosts_all":
 		return state.all, state.all != nil
-	case "ansible_play_hosts":
-		return orAll(state.live, state)
-	case "ansible_play_batch", "play_hosts":
-		return orAll(state.batch, state)
-	case "ansible_current_hosts":
-		return state.working, state.working != nil
-	case "ansible_failed_hosts":
-		return state.failed, state.failed != nil
+	case "ansible_play_hosts", "ansible_play_batch", "play_hosts", "ansible_current_hosts", "ansible_failed_hosts":
+		return state.hostList(name)
 	case "role_names", "ansible_play_role_names":
 		names := []any{}
-		for _, role := range state.roles {
+		for _, role := range state.roles.inOrder() {
 			names = append(names, role.Name)
 		}
 		return names, true
 	case "ansible_dependent_role_names":
-		return roleNames(dependencies(state.roles)), true
+		return roleNames(dependencies(state.roles.inOrder())), true
 	case "ansible_role_names":
-		return roleNames(slices.Concat(dependencies(state.roles), state.roles)), true
+		roles := state.roles.inOrder()
+		return roleNames(slices.Concat(dependencies(roles), roles)), true
 	case "ansible_search_path":
 		return value.List(pl.searchPath()), true
 	case "environment":
@@ -151,12 +146,22 @@ func (pl *place) magic(name string) (any, bool) {
 	return nil, false
 }
 
-// orAll returns hosts or, when no batch is running to supply that list, all the hosts of the play.
-func orAll(hosts []any, state *playState) (any, bool) {
-	if hosts == nil {
-		return state.all, state.all != nil
+// hostList returns a variable that lists hosts. When no batch is running, all the hosts of the play count as present.
+func (s *playState) hostList(name string) (any, bool) {
+	lists := hostLists{live: s.all, batch: s.all}
+	if s.roster != nil {
+		lists = s.roster.lists()
 	}
-	return hosts, true
+	hosts := lists.batch
+	switch name {
+	case "ansible_play_hosts":
+		hosts = lists.live
+	case "ansible_current_hosts":
+		hosts = lists.working
+	case "ansible_failed_hosts":
+		hosts = lists.failed
+	}
+	return hosts, hosts != nil
 }
 
 func roleMagic(name string, chain []*parser.Role) (any, bool) {
@@ -197,10 +202,10 @@ func dependencies(roles []*parser.Role) []*parser.Role {
 }
 
 func roleNames(roles []*parser.Role) []any {
-	names := []any{}
+	names, seen := []any{}, map[string]bool{}
 	for _, role := range roles {
-		if !slices.Contains(names, any(role.Name)) {
-			names = append(names, role.Name)
+		if !seen[role.Name] {
+			names, seen[role.Name] = append(names, role.Name), true
 		}
 	}
 	return names

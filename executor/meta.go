@@ -93,7 +93,8 @@ func (s *step) doMeta(v *view, m *member, action string) error {
 	b := s.batch
 	switch action {
 	case "end_host":
-		m.stopped, m.ended, b.current = true, true, nil
+		m.stopped, m.ended = true, true
+		b.noteDeparture(m)
 	case "end_role":
 		m.leaving = s.task.Role()
 	case "reset_connection":

@@ -23,13 +23,12 @@ type layer struct {
 
 // playState is what tasks see of their play at one moment. It never changes; a batch makes a new one.
 type playState struct {
-	roles []*parser.Role
-	// roleVars and roleDefaults belong to the public roles. Each has the highest precedence first.
-	roleVars, roleDefaults []layer
-	// all, live and batch are ansible_play_hosts_all, ansible_play_hosts and ansible_play_batch.
-	all, live, batch []any
-	// working and failed are ansible_current_hosts and ansible_failed_hosts.
-	working, failed []any
+	roles                  *loadedRoles
+	roleVars, roleDefaults roleLayers
+	// all is ansible_play_hosts_all.
+	all []any
+	// roster is nil unless a batch is running.
+	roster *roster
 }
 
 func newPlayState(roles []*parser.Role) *playState {
@@ -42,16 +41,16 @@ func (s *playState) withRoles(roles []*parser.Role) *playState {
 	next := *s
 	for _, role := range roles {
 		// A role that a loop includes again and again adds nothing new.
-		if !role.Public && slices.ContainsFunc(next.roles, func(r *parser.Role) bool { return r.Dir == role.Dir }) {
+		if !role.Public && next.roles.hasFolder(role.Dir) {
 			continue
 		}
-		next.roles = append(slices.Clip(next.roles), role)
+		next.roles = &loadedRoles{role, next.roles}
 		if !role.Public {
 			continue
 		}
 		for _, r := range append(slices.Clip(role.Dependencies), role) {
-			next.roleVars = onTop(next.roleVars, "role vars", r.Variables)
-			next.roleDefaults = onTop(next.roleDefaults, "role defaults", r.Defaults)
+			next.roleVars = next.roleVars.with("role vars", r.Variables)
+			next.roleDefaults = next.roleDefaults.with("role defaults", r.Defaults)
 		}
 	}
 	return &next
@@ -78,13 +77,14 @@ type place struct {
 	context *parser.Context
 	// action is the name of the task's module, if the place is a task.
 	action string
-	// params rank above set_fact, written below include_vars, and defaults below the inventory.
+	// params rank above set_fact, written below include_vars, and defaults below the inventory. The last two go on
+	// in the older layers of the state's roles.
 	params, written, defaults []layer
 	searchPath                func() []string
 }
 
 func (p *play) newPlace(state *playState, c *parser.Context) *place {
-	pl := &place{play: p, state: state, context: c, written: state.roleVars, defaults: state.roleDefaults}
+	pl := &place{play: p, state: state, context: c, written: state.roleVars.recent, defaults: state.roleDefaults.recent}
 	pl.searchPath = sync.OnceValue(pl.findSearchPath)
 	for i, role := range c.RoleChain {
 		if i == len(c.RoleChain)-1 {

@@ -5,7 +5,6 @@ import "goplay/internal/value"
 // printable returns result fields as plain values. Only the facts may hold stored values. They are left out when
 // nothing would print them, since some facts are parsed only when they are read.
 func (r *Runner) printable(fields *value.Map, marks *value.Marks) *value.Map {
-	wanted := r.config.Verbosity > 0 || r.options.WholeResults
 	if fields.Value("exception") == noTraceback {
 		fields = fields.Clone()
 		fields.Delete("exception")
@@ -18,7 +17,7 @@ func (r *Runner) printable(fields *value.Map, marks *value.Marks) *value.Map {
 	if facts, ok := fields.Get("ansible_facts"); ok {
 		fields = fields.Clone()
 		fields.Delete("ansible_facts")
-		if wanted {
+		if r.printsFacts() {
 			plain, found := unrendered(facts)
 			*marks |= found
 			fields.Set("ansible_facts", plain)
@@ -37,6 +36,8 @@ func (r *Runner) printable(fields *value.Map, marks *value.Marks) *value.Map {
 	}
 	return fields
 }
+
+func (r *Runner) printsFacts() bool { return r.config.Verbosity > 0 || r.options.WholeResults }
 
 // unrendered turns a stored value into a plain one without evaluating its templates or showing its secrets.
 func unrendered(stored any) (plain any, marks value.Marks) { return asWritten(stored, false) }

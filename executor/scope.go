@@ -59,7 +59,10 @@ func (s *scope) withPending(where level, vars *value.Map) *scope {
 }
 
 // layersByPrecedence yields the layers from the highest precedence to the lowest. The caller holds the host's lock.
-func (s *scope) layersByPrecedence(yield func(layer) bool) {
+func (s *scope) layersByPrecedence(yield func(layer) bool) { s.layersFor(nil, yield) }
+
+// layersFor is layersByPrecedence, but may leave out layers that lack the name, unless that is nil.
+func (s *scope) layersFor(name any, yield func(layer) bool) {
 	each := func(layers []layer) bool {
 		for _, l := range layers {
 			if !yield(l) {
@@ -80,7 +83,7 @@ func (s *scope) layersByPrecedence(yield func(layer) bool) {
 		{"set_fact or register", s.pending[setFacts]}, {"set_fact or register", defined[setFacts]},
 		{"include_vars", s.pending[includedVars]}, {"include_vars", defined[includedVars]},
 	}
-	if !s.belowVarsFiles && (pl != nil && !each(pl.params) || !each(byTasks) || pl != nil && !each(pl.written)) {
+	if !s.belowVarsFiles && (pl != nil && !each(pl.params) || !each(byTasks) || pl != nil && (!each(pl.written) || !pl.state.roleVars.below(pl.written, name, yield))) {
 		return
 	}
 	for _, vars := range slices.Backward(s.files) {
@@ -99,8 +102,8 @@ func (s *scope) layersByPrecedence(yield func(layer) bool) {
 			return
 		}
 	}
-	if pl != nil {
-		each(pl.defaults)
+	if pl != nil && each(pl.defaults) {
+		pl.state.roleDefaults.below(pl.defaults, name, yield)
 	}
 }
 
@@ -135,18 +138,16 @@ func (s *scope) defined(name string) (found any, ok bool) {
 	}
 	var key any = name
 	merge := s.runner.config.HashBehaviour == "merge"
-	for l := range s.layersByPrecedence {
-		v, has := l.vars.Get(key)
-		switch {
+	s.layersFor(key, func(l layer) bool {
+		switch v, has := l.vars.Get(key); {
 		case !has:
-		case !merge:
-			return v, true
 		case ok:
 			found = value.Merge(v, found)
 		default:
 			found, ok = v, true
 		}
-	}
+		return merge || !ok
+	})
 	return found, ok
 }
 

@@ -54,7 +54,12 @@ func (c *call) record(where level, vars *value.Map, marks value.Marks) {
 		}
 		marked.SetAt(name, value.Mark(v, marks), pos)
 	}
-	c.changes = append(c.changes, assigned{to: c.route.factsTo, level: where, vars: marked})
+	// A loop that sets one variable again and again must not keep every value that it had.
+	if last := len(c.changes) - 1; last >= 0 && where == setFacts && c.changes[last].level == where && c.changes[last].to == c.route.factsTo {
+		c.changes[last].vars.Update(marked)
+	} else {
+		c.changes = append(c.changes, assigned{to: c.route.factsTo, level: where, vars: marked})
+	}
 	// As in Ansible, later items also see the variables that were set for a delegate.
 	if (c.route.factsTo == nil || where != gatheredFacts) && (c.task.Loop != nil || len(c.task.Until)+len(c.task.ChangedWhen)+len(c.task.FailedWhen) > 0) {
 		c.scope = c.scope.withPending(where, marked)

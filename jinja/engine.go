@@ -49,6 +49,8 @@ type Engine struct {
 
 	mu    sync.RWMutex
 	trees map[source]*tree
+
+	growing growing
 }
 
 // New returns an engine.

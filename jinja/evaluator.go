@@ -64,7 +64,7 @@ func (ev *Evaluator) Resolve(stored any) (any, error) {
 	if isScalar(stored) {
 		return stored, nil
 	}
-	r := resolver{ev: ev, exporter: exporter{form: asResult}}
+	r := resolver{ev: ev, exporter: exporter{form: asResult, growing: &ev.engine.growing}}
 	return r.resolve(stored, nil)
 }
 
@@ -171,9 +171,12 @@ func (ev *Evaluator) render(o *origin) any {
 	s.enter()
 	root := &frame{ev: ev, session: s, origin: o}
 	var result any
-	if root.setPosition(0); o.tree.lone != nil {
+	switch root.setPosition(0); {
+	case o.tree.lone != nil && o.caller.origin == nil:
+		result = evalResult(o.tree.lone, root)
+	case o.tree.lone != nil:
 		result = o.tree.lone.eval(root)
-	} else {
+	default:
 		var out output
 		renderPage(root, o, &out)
 		result = s.collect(&out)

@@ -28,7 +28,11 @@ type exporter struct {
 	depth, bytes int
 	// nodes counts the members of lists and dicts.
 	nodes int
-	kept  map[storedID]keptExport
+	// deepest is the greatest depth so far.
+	deepest int
+	// growing is nil until a stored value is met.
+	growing *growing
+	kept    map[storedID]keptExport
 	// keepsSealed exports a !vault value that cannot be decrypted as its ciphertext, instead of failing.
 	keepsSealed bool
 	// keepsUnknown exports what a plan cannot know as a value.Unknown, instead of failing.
@@ -78,11 +82,16 @@ func (x *exporter) export(live any) any {
 
 // enter counts a container of the given length. The caller lowers depth when it is done.
 func (x *exporter) enter(length int) {
-	if x.depth++; x.depth > maxNesting {
-		panic(limitExceeded("Recursive loop detected in template: a value holds itself, or is nested more than %d deep", maxNesting))
-	}
+	x.depth++
+	x.reach(x.depth)
 	x.nodes += length
 	x.count(nodeBytes * (length + 1))
+}
+
+func (x *exporter) reach(depth int) {
+	if x.deepest = max(x.deepest, depth); depth > maxNesting {
+		panic(limitExceeded("Recursive loop detected in template: a value holds itself, or is nested more than %d deep", maxNesting))
+	}
 }
 
 func (x *exporter) count(bytes int) {
@@ -203,22 +212,16 @@ func (x *exporter) isPlain(stored any) bool {
 	case value.Omit:
 		return x.form == asArgument
 	case *value.Map:
-		x.enter(v.Len())
-		defer func() { x.depth-- }()
-		for key, item := range v.All() {
-			if x.countKey(key); !x.isPlain(item) {
-				return false
-			}
-		}
-		return true
+		return x.isPlainDict(v)
 	}
 	return isScalar(stored)
 }
 
 func (x *exporter) allPlain(stored []any) bool {
-	x.enter(len(stored))
+	known := x.growing.prefix(lineageOf(stored), len(stored))
+	x.skipKnown(known, len(stored))
 	defer func() { x.depth-- }()
-	for _, item := range stored {
+	for _, item := range stored[known.length:] {
 		if !x.isPlain(item) {
 			return false
 		}

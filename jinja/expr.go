@@ -211,8 +211,9 @@ type binaryExpr struct {
 	left, right   expression
 }
 
-func (e *binaryExpr) eval(f *frame) any {
-	left, right := e.left.eval(f), e.right.eval(f)
+func (e *binaryExpr) eval(f *frame) any { return e.apply(f, e.left.eval(f), e.right.eval(f)) }
+
+func (e *binaryExpr) apply(f *frame, left, right any) any {
 	f.setPosition(e.operatorStart)
 	return f.session.made(operate(e.operator, left, right))
 }

@@ -42,6 +42,7 @@ func idOfStored(live any) storedID {
 func (x *exporter) container(live any) (plain any) {
 	id, calls := idOfStored(live), 0
 	if id.owner != nil {
+		x.growing = &id.owner.engine.growing
 		if kept, ok := x.kept[id]; ok {
 			x.count(kept.bytes)
 			return kept.plain

@@ -17,6 +17,7 @@ type Map struct {
 	entries []entry
 	index   map[any]int // nil while a scan is faster
 	places  []diag.Pos  // where each key was written; may be shorter than entries
+	lineage *lineage    // if set, it shares entries and places with other maps, and holds the index
 }
 
 type entry struct{ key, value any }
@@ -73,6 +74,7 @@ func (m *Map) SetAt(key, v any, pos diag.Pos) {
 }
 
 func (m *Map) set(key, v any) int {
+	m.unshare()
 	if i := m.find(key); i >= 0 {
 		m.entries[i].value = v
 		return i
@@ -92,6 +94,7 @@ func (m *Map) Delete(key any) {
 	if i < 0 {
 		return
 	}
+	m.unshare()
 	m.entries = slices.Delete(m.entries, i, i+1)
 	if i < len(m.places) {
 		m.places = slices.Delete(m.places, i, i+1)
@@ -116,15 +119,7 @@ func (m *Map) Pos() diag.Pos {
 }
 
 // All yields the entries in order.
-func (m *Map) All() iter.Seq2[any, any] {
-	return func(yield func(key, v any) bool) {
-		for i := 0; i < m.Len(); i++ {
-			if !yield(m.entries[i].key, m.entries[i].value) {
-				return
-			}
-		}
-	}
-}
+func (m *Map) All() iter.Seq2[any, any] { return m.From(0) }
 
 // Keys returns the keys in order.
 func (m *Map) Keys() []any {
@@ -139,6 +134,8 @@ func (m *Map) Keys() []any {
 func (m *Map) Clone() *Map {
 	if m == nil {
 		return &Map{}
+	} else if m.lineage != nil {
+		return &Map{entries: slices.Clone(m.entries), index: indexOf(m.entries), places: slices.Clone(m.places)}
 	}
 	return &Map{entries: slices.Clone(m.entries), index: maps.Clone(m.index), places: slices.Clone(m.places)}
 }
@@ -153,16 +150,23 @@ func (m *Map) Update(other *Map) {
 func (m *Map) reindex() {
 	m.index = nil
 	if len(m.entries) > scanLimit {
-		m.index = make(map[any]int, 2*len(m.entries))
-		for i, e := range m.entries {
-			m.index[hashKey(e.key)] = i
-		}
+		m.index = indexOf(m.entries)
 	}
+}
+
+func indexOf(entries []entry) map[any]int {
+	index := make(map[any]int, len(entries)+scanLimit)
+	for i, e := range entries {
+		index[hashKey(e.key)] = i
+	}
+	return index
 }
 
 func (m *Map) find(key any) int {
 	if m == nil {
 		return -1
+	} else if m.lineage != nil {
+		return m.lineage.find(key, len(m.entries))
 	}
 	if name, ok := key.(string); ok {
 		return m.findName(name)

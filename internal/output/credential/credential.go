@@ -66,8 +66,8 @@ const (
 	shortestSought = 4
 	// shortestInWord is the length from which a value is also hidden inside a longer word.
 	shortestInWord = 8
-	// mostRemembered bounds the lists and dicts that are kept in memory so as not to be searched again.
-	mostRemembered = 1 << 14
+	// mostRemembered and mostItems bound the lists and dicts that are kept in memory so as not to be searched again.
+	mostRemembered, mostItems = 1 << 14, 1 << 19
 )
 
 // payloads are the fields that hold the credential when a task's result is registered under such a name.
@@ -79,15 +79,16 @@ type Set struct {
 	// texts has the longest first, so that one that holds another is hidden whole.
 	texts []string
 	known map[string]bool
-	// searched never goes stale, since a value does not change once it has been handed on.
-	searched map[container]bool
+	// searched has how many items of each were searched, and items their sum. It never goes stale, since a value does
+	// not change once it has been handed on.
+	searched map[container]int
+	items    int
 }
 
-// container identifies a list or dict, and says whether it was found under a credential's name.
+// container identifies a list or dict, with those that extend it in place, and says whether it was found under a credential's name.
 type container struct {
-	first  any
-	length int
-	named  bool
+	lineage value.Lineage
+	named   bool
 }
 
 // Note adds the credentials in the stored value of a variable or key. It evaluates no template.
@@ -102,17 +103,14 @@ func (s *Set) note(stored any, named bool) {
 	case value.Marked:
 		s.note(v.Value, named)
 	case *value.Map:
-		if v.Len() > 0 && s.isNew(container{v, v.Len(), named}) {
-			isResult := v.Has("changed")
-			for key, item := range v.All() {
-				s.note(item, named && (!isResult || slices.Contains(payloads, key)) || names(nameOf(v, key), item))
-			}
-		}
+		s.noteDict(v, named)
 	case []any:
-		if len(v) > 0 && s.isNew(container{&v[0], len(v), named}) {
-			for _, item := range v {
-				s.note(item, named)
-			}
+		if len(v) > 0 {
+			s.search(container{&v[0], named}, len(v), func(start int) {
+				for _, item := range v[start:] {
+					s.note(item, named)
+				}
+			})
 		}
 	case string, int:
 		if named {
@@ -121,17 +119,39 @@ func (s *Set) note(stored any, named bool) {
 	}
 }
 
-func (s *Set) isNew(c container) bool {
+func (s *Set) noteDict(dict *value.Map, named bool) {
+	c := container{dict.Lineage(), named}
+	// With these keys, one entry decides what another means, so a shorter dict says nothing about this one.
+	if c.lineage == nil || dict.Has("value") || dict.Has("changed") {
+		c.lineage = dict
+	}
+	s.search(c, dict.Len(), func(start int) {
+		if c.lineage == dict {
+			start = 0
+		}
+		isResult := dict.Has("changed")
+		for key, item := range dict.From(start) {
+			s.note(item, named && (!isResult || slices.Contains(payloads, key)) || names(nameOf(dict, key), item))
+		}
+	})
+}
+
+// search calls from with the position of the first item that has not been searched, if there is one.
+func (s *Set) search(c container, length int, from func(start int)) {
+	s.mu.RLock()
+	start := s.searched[c]
+	s.mu.RUnlock()
+	if start >= length {
+		return
+	}
+	from(start)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.searched[c] {
-		return false
+	// Small values do not evict a list that is itself over the limit, which would then be searched again for each of them.
+	if s.searched == nil || len(s.searched) >= mostRemembered || s.items > mostItems && length-start > mostItems/mostRemembered {
+		s.searched, s.items = map[container]int{}, 0
 	}
-	if s.searched == nil || len(s.searched) >= mostRemembered {
-		s.searched = map[container]bool{}
-	}
-	s.searched[c] = true
-	return true
+	s.searched[c], s.items = length, s.items+length-start
 }
 
 func (s *Set) add(text string) {

@@ -31,6 +31,9 @@ func combine(a *args) (any, error) {
 	return result, nil
 }
 
+// longDict is the length from which a dict is probably being built up in a loop, and so is not copied to add a key.
+const longDict = 32
+
 // merger merges one dict into another.
 type merger struct {
 	recursive bool
@@ -48,6 +51,11 @@ func (m merger) dicts(under, over *value.Map) *value.Map {
 	// Ansible does not merge two equal dicts, so their lists are not doubled.
 	if under.Len() == 0 || value.Equal(under, over) {
 		return over.Clone()
+	}
+	if under.Len() >= longDict {
+		if extended := under.Extended(over); extended != nil {
+			return extended
+		}
 	}
 	result := under.Clone()
 	for key, v := range over.All() {
