@@ -35,3 +35,16 @@ func FuzzInSource(f *testing.F) {
 		}
 	})
 }
+
+func TestWhatIsAddedToASearchedValueIsSearched(t *testing.T) {
+	var known Set
+	list := []any{"harmless", value.NewMap("token", "in the list")}
+	dict := value.NewMap("a", 1).Extended(value.NewMap("value", "named later"))
+	plain := value.NewMap("a", 1).Extended(value.NewMap("b", 2))
+	for _, v := range []any{list[:1], list, dict, dict.Extended(value.NewMap("name", "password")), plain, plain.Extended(value.NewMap("token", "in the dict"))} {
+		known.Note("found", v)
+	}
+	if got := known.Text("harmless, in the list, named later, in the dict"); got != "harmless, (secret), (secret), (secret)" {
+		t.Error(got)
+	}
+}
