@@ -16,13 +16,15 @@ func TestBusyBoxSeesTheSameHost(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	gather := func(shell, path string) *value.Map {
-		cmd := exec.Command(shell, "-c", snapshotScript, "setup", testMark, "platform distribution date_time user hardware network", "", "10", "root", "0", "")
+		cmd := exec.Command(shell, "-c", compactScript(), "setup", testMark, "platform distribution date_time user hardware network", "", "10", "", "", "")
 		cmd.Env = []string{"PATH=" + path, "TZ=EST5EDT"}
+		var answers strings.Builder
+		cmd.Stderr = &answers
 		out, err := cmd.Output()
 		if err != nil {
 			t.Fatal(err)
 		}
-		return describe(string(out))
+		return describe(string(out) + answers.String())
 	}
 	want, got := gather("/bin/sh", "/usr/bin:/bin"), gather(tools+"/sh", tools)
 	for path := range strings.FieldsSeq(`system kernel_version distribution_version date_time.tz_dst user_dir memtotal_mb processor

@@ -8,7 +8,7 @@ import (
 	"goplay/internal/value"
 )
 
-// group is a set of facts that are gathered together. snapshot.sh has a function gather_NAME for each.
+// group is a set of facts that are gathered together. snapshot.sh has a function gather_NAME for each, or asks a program.
 type group struct {
 	name    string
 	collect func(s *snapshot, facts *value.Map)

@@ -2,9 +2,11 @@
 package facts
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"goplay/internal/host/picture"
 	"goplay/internal/host/transport"
@@ -66,10 +68,14 @@ func (m *setup) Plan(ctx context.Context, task *modules.Task) (plan modules.Plan
 	for _, g := range chosen {
 		r.groups = append(r.groups, g.name)
 	}
-	s, err := takeSnapshot(ctx, task.Host, r)
+	// Several tasks may gather for one host at once, so each works on a copy.
+	kept := task.State.Shared("facts of "+task.HostName, func() any { return new(atomic.Pointer[memory]) }).(*atomic.Pointer[memory])
+	last := *cmp.Or(kept.Load(), &memory{})
+	s, err := takeSnapshot(ctx, task.Host, r, &last)
 	if err != nil {
 		return plan, err
 	}
+	kept.Store(&last)
 	found := value.NewMap()
 	for _, g := range chosen {
 		g.collect(s, found)

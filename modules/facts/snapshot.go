@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"goplay/internal/host/transport"
 	"goplay/internal/value"
@@ -16,6 +17,14 @@ import (
 
 //go:embed snapshot.sh
 var snapshotScript string
+
+// compactScript is snapshotScript without comments and indentation, since bash reads its input a byte at a time.
+var compactScript = sync.OnceValue(func() string {
+	return strings.Join(slices.DeleteFunc(lines(snapshotScript), func(line string) bool { return line[0] == '#' }), "\n")
+})
+
+// longestSources keeps an argument below the length at which sudo's log_subcmds kills a program.
+const longestSources = 4000
 
 // snapshot is what a host printed about itself. Facts are worked out from it alone.
 type snapshot struct {
@@ -39,24 +48,65 @@ type request struct {
 	timeLimit        int
 }
 
-func takeSnapshot(ctx context.Context, host transport.Host, r request) (*snapshot, error) {
-	account, err := host.Account(ctx)
+// lastingSections hold answers that depend only on what the section "sources" describes: the boot, the host's name, and
+// the files of the programs that gave them. A snapshot leaves them out if that section is as it was.
+var lastingSections = []string{"sources", "uname", "python", "systemctl", "lspci"}
+
+// memory is what one snapshot of a host leaves for the next.
+type memory struct {
+	// lasting holds those of lastingSections that were printed.
+	lasting map[string]string
+	// supervised is set if the host has programs of the user's own to ask.
+	supervised bool
+}
+
+// takeSnapshot updates last, which is empty for a host's first snapshot.
+func takeSnapshot(ctx context.Context, host transport.Host, r request, last *memory) (*snapshot, error) {
+	s, err := runScript(ctx, host, r, *last)
+	if err == nil && s.printed("unsupervised") {
+		last.supervised = true
+		s, err = runScript(ctx, host, r, *last)
+	}
 	if err != nil {
 		return nil, err
 	}
-	mark := rand.Text()
-	out, err := host.Run(ctx, transport.Command{ReadOnly: true, Argv: transport.Script(
-		snapshotScript, mark, strings.Join(r.groups, " "), r.factPath, strconv.Itoa(r.timeLimit),
-		loginName(account), strconv.Itoa(account.UID), r.python,
-	)})
+	lasting := map[string]string{}
+	for _, name := range lastingSections {
+		if text, kept := last.lasting[name]; kept && s.printed("unchanged") && !s.printed(name) {
+			s.sections[name] = text
+		}
+		if s.printed(name) {
+			lasting[name] = s.sections[name]
+		}
+	}
+	last.lasting, s.uname, s.pythonChosen = lasting, parseUname(s.sections["uname"]), r.python != ""
+	// This comes last, so that the script can go out with the login.
+	s.account, err = host.Account(ctx)
+	return s, err
+}
+
+func runScript(ctx context.Context, host transport.Host, r request, last memory) (*snapshot, error) {
+	mark, supervised := rand.Text(), ""
+	if last.supervised {
+		supervised = "yes"
+	}
+	args := []string{mark, strings.Join(r.groups, " "), r.factPath, strconv.Itoa(r.timeLimit), r.python, supervised, ""}
+	if known := last.lasting["sources"]; len(known) <= longestSources && !strings.Contains(known, "\x00") {
+		args[len(args)-1] = known
+	}
+	command := transport.Inline(compactScript(), args...)
+	if last.supervised {
+		command = transport.Command{ReadOnly: true, Argv: command.Argv}
+	}
+	out, err := host.Run(ctx, command)
 	if err != nil {
 		return nil, err
 	}
-	s := parseSnapshot(string(out.Stdout), mark)
-	if !s.printed("end") {
-		return nil, fmt.Errorf("gathering facts ended early, with exit code %d: %s", out.Code, out.Stderr)
+	s := parseSnapshot(string(out.Stdout)+string(out.Stderr), mark)
+	if complete := s.printed("end") && s.printed("asked"); !complete && (last.supervised || !s.printed("unsupervised")) {
+		complaint, _, _ := strings.Cut(string(out.Stderr), "\n"+mark)
+		return nil, fmt.Errorf("gathering facts ended early, with exit code %d: %s", out.Code, complaint)
 	}
-	s.account, s.pythonChosen = account, r.python != ""
 	return s, nil
 }
 
@@ -77,11 +127,16 @@ func parseSnapshot(output, mark string) *snapshot {
 			s.links["/"+path] = target
 		}
 	}
-	if fields := strings.SplitN(strings.TrimSpace(s.sections["uname"]), " ", 4); len(fields) == 4 {
-		last := strings.LastIndexByte(fields[3], ' ')
-		s.uname = uname{fields[0], fields[1], fields[2], fields[3][:max(last, 0)], fields[3][last+1:]}
-	}
 	return s
+}
+
+func parseUname(text string) uname {
+	fields := strings.SplitN(strings.TrimSpace(text), " ", 4)
+	if len(fields) < 4 {
+		return uname{}
+	}
+	last := strings.LastIndexByte(fields[3], ' ')
+	return uname{fields[0], fields[1], fields[2], fields[3][:max(last, 0)], fields[3][last+1:]}
 }
 
 // splitFiles reads grep's lines, each of which starts with its file's path and a colon.

@@ -1,8 +1,12 @@
 #!/bin/sh
 # Prints what the facts are made from, in sections that each start with a line "MARK NAME". It decides nothing,
 # and starts as few programs as it can: files, links and paths are noted as it goes, and read together at the end.
-mark=$1 groups=$2 fact_path=$3 time_limit=$4 user=$5 uid=$6 python=$7
-files='' details='' links='' python_sought=''
+# Meanwhile a second process asks most of the programs, and prints their answers on the error output.
+#
+# Unless "supervised" is set, it runs nothing that could take long or stay behind, and only says that it would have to.
+# "known" is the section "sources" of an earlier snapshot. While that is the same, the programs that it covers are not asked.
+mark=$1 groups=$2 fact_path=$3 time_limit=$4 python=$5 supervised=$6 known=$7
+files='' details='' links='' python_path='' unchanged=''
 
 section() { printf '\n%s %s\n' "$mark" "$1"; }
 has() { command -v "$1" >/dev/null; }
@@ -20,9 +24,31 @@ look_for() {
 }
 # Runs a program if the host has it, and prints its output in a section named after the program.
 try() { has "$1" && section "$1" && "$@"; }
+wanted() { case " $groups " in *" $1 "*) ;; *) return 1 ;; esac; }
 limited() { if has timeout; then timeout -s KILL "$time_limit" "$@"; else "$@"; fi; }
 
-gather_local() {
+# locate PROGRAM sets found to its path. Unlike "command -v" it needs no subshell.
+locate() {
+  case $1 in */*) found=$1 && [ -f "$1" ] && [ -x "$1" ]; return ;; esac
+  rest=$PATH:
+  while [ "$rest" ]; do
+    found=${rest%%:*} rest=${rest#*:}
+    found=${found:-.}/$1
+    [ -f "$found" ] && [ -x "$found" ] && return
+  done
+  return 1
+}
+
+needs_supervision() {
+  wanted facter && has facter && return
+  wanted ohai && has ohai && return
+  wanted local && for script in "$fact_path"/*.fact; do
+    [ -e "$script" ] && { [ -x "$script" ] || [ ! -f "$script" ]; } && return
+  done
+  return 1
+}
+
+ask_local() {
   for script in "$fact_path"/*.fact; do
     [ -e "$script" ] || [ -L "$script" ] || continue
     section "local $script"
@@ -40,20 +66,15 @@ gather_local() {
   done
 }
 
-gather_facter() { try facter --json; }
-gather_ohai() { try ohai; }
 gather_apparmor() { look_for /sys/kernel/security/apparmor; }
-gather_caps() { try capsh --print; }
 gather_cmdline() { read_files /proc/cmdline; }
 gather_dns() { read_files /etc/resolv.conf; }
-gather_env() { :; }
 gather_fibre_channel_wwn() { read_files '/sys/class/fc_host/*/port_name'; }
 gather_fips() { read_files /proc/sys/crypto/fips_enabled; }
 gather_iscsi() { read_files /etc/iscsi/initiatorname.iscsi; }
 gather_loadavg() { read_files /proc/loadavg; }
 gather_nvme() { read_files /etc/nvme/hostnqn; }
 gather_ssh_pub_keys() { read_files '/etc/ssh/ssh_host_*_key.pub /etc/openssh/ssh_host_*_key.pub'; }
-gather_systemd() { [ -d /run/systemd/system ] && try systemctl --version; }
 
 gather_chroot() {
   section chroot
@@ -66,43 +87,9 @@ gather_selinux() {
   read_files /sys/fs/selinux/enforce /sys/fs/selinux/policyvers /etc/selinux/config
 }
 
-gather_date_time() {
-  now=$(date '+%s 0%N %Y %z %Z')
-  section date
-  echo "$now"
-  # shellcheck disable=SC2086 # Split into fields.
-  set -- $now
-  [ "$5" = UTC ] || for month in 01 07; do date -d "$3-$month-01" '+%z %Z'; done
-}
-
-gather_user() {
-  section passwd
-  if has getent; then getent passwd -- "$user" || getent passwd "$uid"; else grep "^[^:]*:[^:]*:$uid:" /etc/passwd; fi
-}
-
 gather_platform() {
-  gather_python
   read_files /var/lib/dbus/machine-id /etc/machine-id
   look_for /lib/ld-linux.so.2 /lib64/ld-linux-x86-64.so.2 /lib/ld-linux-armhf.so.3 /lib/ld-linux-aarch64.so.1
-  # shellcheck disable=SC2086 # Split into fields.
-  set -- $uname
-  # shellcheck disable=SC2046 # The first field is the host's address, whose names are wanted.
-  has getent && set -- $(getent ahosts "$2" || getent hosts "$2") && [ "$1" ] && section names && getent hosts "$1"
-}
-
-gather_python() {
-  [ "$python_sought" ] && return
-  python_sought=yes
-  for candidate in ${python:+"$python"} python3.14 python3.13 python3.12 python3.11 python3.10 python3.9 /usr/bin/python3 python3; do
-    has "$candidate" || continue
-    path=$(command -v "$candidate")
-    # A version manager's shims are slow, and also exist for versions that are not in use.
-    case $path in */shims/*) [ "$candidate" = "$python" ] || continue ;; esac
-    section python
-    printf '%s\n' "$path"
-    "$path" -V 2>&1 # Answered before Python starts up.
-    return
-  done
 }
 
 gather_distribution() {
@@ -193,13 +180,6 @@ gather_hardware() {
     done
   done
   read_links '/dev/disk/by-id/* /dev/disk/by-uuid/* /dev/disk/by-label/* /dev/mapper/*'
-  try lspci -D
-  if [ "$uid" = 0 ] && has vgs; then
-    set -- --noheadings --nosuffix --units g --separator , -o
-    section vgs && limited vgs "$@" vg_name,vg_size,vg_free,lv_count,pv_count
-    section lvs && limited lvs "$@" lv_name,lv_size,vg_name
-    section pvs && limited pvs "$@" pv_name,pv_size,pv_free,vg_name
-  fi
   measure_mounts
 }
 
@@ -207,31 +187,141 @@ measure_mounts() {
   section sizes
   format='%s %S %b %a %c %d %n'
   mounts=$(grep -E '^(/|\\|[^ ]*:/)' /proc/mounts)
+  waiting=''
   set --
   while read -r _ path type _; do
     case $path in *\\*) path=$(printf '%b' "$(printf '%s' "$path" | sed 's/\\/\\0/g')") ;; esac
     case $type in
       '') ;;
       # A server that is gone would hang the whole snapshot.
-      nfs* | cifs | smb* | ceph | glusterfs | lustre | fuse*) limited stat -f -c "$format" "$path" & ;;
+      nfs* | cifs | smb* | ceph | glusterfs | lustre | fuse*)
+        limited stat -f -c "$format" "$path" &
+        waiting="$waiting $!"
+        ;;
       *) set -- "$@" "$path" ;;
     esac
   done <<END
 $mounts
 END
-  wait
+  # shellcheck disable=SC2086 # A list of numbers.
+  [ "$waiting" ] && wait $waiting
   [ $# = 0 ] || stat -f -c "$format" "$@"
 }
 
-exec </dev/null 2>/dev/null
-# The user's own scripts get the environment as it is.
-case " $groups " in *" local "*) gather_local ;; esac
-export LC_ALL=C PATH="$PATH:/sbin:/usr/sbin:/usr/local/sbin"
-uname=$(uname -snrvm)
-section uname
-printf '%s\n' "$uname"
+find_python() {
+  for candidate in ${python:+"$python"} python3.14 python3.13 python3.12 python3.11 python3.10 python3.9 /usr/bin/python3 python3; do
+    locate "$candidate" || continue
+    # A version manager's shims are slow, and also exist for versions that are not in use.
+    case $found in */shims/*) [ "$candidate" = "$python" ] || continue ;; esac
+    python_path=$found
+    return
+  done
+}
+
+# Only the system's own Python is sure not to be a script that starts another.
+is_system_python() {
+  for path in /usr/bin/python3.[0-9] /usr/bin/python3.[0-9][0-9]; do
+    # shellcheck disable=SC3013 # Every shell has -ef, and POSIX since 2024.
+    [ "$python_path" -ef "$path" ] && return
+  done
+  return 1
+}
+
+# describe_sources prints all that the answers of ask_lasting depend on. Only Linux tells enough.
+describe_sources() {
+  read -r boot </proc/sys/kernel/random/boot_id && read -r node </proc/sys/kernel/hostname &&
+    read -r personality </proc/self/personality && locate uname || return
+  set -- "$found" ${python_path:+"$python_path"}
+  [ -d /run/systemd/system ] && locate systemctl && set -- "$@" "$found"
+  locate lspci && set -- "$@" "$found" /sys/bus/pci/devices/* /usr/share/misc/pci.ids* /usr/share/hwdata/pci.ids* /usr/lib/udev/hwdb.bin /etc/udev/hwdb.bin
+  sources=$(exec stat -L -c '%d %i %s %z %n' -- "$@")
+  [ "$sources" ] || return
+  sources="$boot $node $personality $groups $sources"
+  section sources
+  printf '%s' "$sources"
+  [ "$sources" = "$known" ] && unchanged=yes
+}
+
+ask_python() {
+  section python
+  printf '%s\n' "$python_path"
+  "$python_path" -V 2>&1 # Answered before Python starts up.
+}
+
+ask_lasting() {
+  section uname
+  uname -snrvm
+  wanted systemd && [ -d /run/systemd/system ] && try systemctl --version
+  wanted hardware && try lspci -D
+}
+
+ask_names() {
+  has getent || return
+  read -r node </proc/sys/kernel/hostname || node=$(uname -n)
+  # shellcheck disable=SC2046 # The first field is the host's address, whose names are wanted.
+  set -- $(exec getent ahosts "$node")
+  # shellcheck disable=SC2046
+  [ "$1" ] || set -- $(exec getent hosts "$node")
+  [ "$1" ] && section names && getent hosts "$1"
+}
+
+ask_date() {
+  now=$(exec date '+%s 0%N %Y %z %Z')
+  section date
+  echo "$now"
+  # shellcheck disable=SC2086 # Split into fields.
+  set -- $now
+  [ "$5" = UTC ] || for month in 01 07; do date -d "$3-$month-01" '+%z %Z'; done
+}
+
+ask_user() {
+  section passwd
+  if ! has getent; then
+    grep "^[^:]*:[^:]*:$(id -u):" /etc/passwd
+  else
+    getent passwd -- "${LOGNAME:-${USER:-$(id -un)}}" || getent passwd "$(id -u)"
+  fi
+}
+
+ask_lvm() {
+  has vgs && [ "$(id -u)" = 0 ] || return
+  set -- --noheadings --nosuffix --units g --separator , -o
+  section vgs && limited vgs "$@" vg_name,vg_size,vg_free,lv_count,pv_count
+  section lvs && limited lvs "$@" lv_name,lv_size,vg_name
+  section pvs && limited pvs "$@" pv_name,pv_size,pv_free,vg_name
+}
+
+ask_programs() {
+  if wanted platform || wanted python; then find_python; fi
+  describe_sources
+  if [ "$unchanged" ]; then section unchanged; else ask_lasting; fi
+  [ "$python_path" ] && ! { [ "$unchanged" ] && is_system_python; } && ask_python
+  wanted platform && ask_names
+  wanted caps && try capsh --print
+  wanted date_time && ask_date
+  wanted user && ask_user
+  wanted hardware && ask_lvm
+  wanted facter && try facter --json
+  wanted ohai && try ohai
+  section asked
+}
+
+exec </dev/null 4>&2 2>/dev/null
+given_path=$PATH
+PATH=$PATH:/sbin:/usr/sbin:/usr/local/sbin
+if [ -z "$supervised" ] && needs_supervision; then
+  section unsupervised
+  exit
+fi
+# The user's own scripts get the environment as it is, and may change what the other facts describe.
+full_path=$PATH PATH=$given_path
+wanted local && ask_local 4>&-
+export LC_ALL=C PATH="$full_path"
+ask_programs >&4 4>&- &
+asking=$!
+exec 4>&-
 for group in $groups; do
-  [ "$group" = local ] || "gather_$group"
+  case $group in caps | date_time | env | facter | local | ohai | python | systemd | user) ;; *) "gather_$group" ;; esac
 done
 
 section files
@@ -240,4 +330,5 @@ section files
 section links
 # shellcheck disable=SC2086
 [ "$links" ] && QUOTING_STYLE=literal ls -ldn $links
+wait "$asking"
 section end

@@ -15,7 +15,7 @@ const testMark = "##"
 
 func describe(output string) *value.Map {
 	s := parseSnapshot("\n"+output, testMark)
-	s.account = &transport.Account{}
+	s.account, s.uname = &transport.Account{}, parseUname(s.sections["uname"])
 	facts := value.NewMap()
 	for _, g := range groups {
 		g.collect(s, facts)
@@ -112,8 +112,8 @@ func FuzzSnapshot(f *testing.F) {
 
 func TestTheScriptGathersEveryGroup(t *testing.T) {
 	for i, g := range groups {
-		if !strings.Contains(snapshotScript, "\ngather_"+g.name+"() {") {
-			t.Errorf("snapshot.sh has no gather_%s", g.name)
+		if g.name != "env" && !strings.Contains(snapshotScript, "\ngather_"+g.name+"() {") && !strings.Contains(snapshotScript, "wanted "+g.name) {
+			t.Errorf("snapshot.sh has neither gather_%s nor a program for it", g.name)
 		}
 		for need := range strings.FieldsSeq(g.needs) {
 			if !slices.ContainsFunc(groups[:i], func(earlier group) bool { return earlier.name == need }) {

@@ -10,6 +10,8 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 )
 
+const keepaliveRequest = "keepalive@openssh.com"
+
 // Client is a connection on which the user is logged in.
 type Client struct {
 	*ssh.Client
@@ -33,13 +35,12 @@ func (c *Client) SendsKeepalives() bool { return c.master != nil }
 
 // Ping waits for an answer from the server, and fails if the connection ends first.
 func (c *Client) Ping() error {
-	const name = "keepalive@openssh.com"
 	if c.master == nil {
-		_, _, err := c.SendRequest(name, true, nil)
+		_, _, err := c.SendRequest(keepaliveRequest, true, nil)
 		return err
 	}
 	// ssh passes no such request on. A server refuses a channel of an unknown type, which is an answer too.
-	channel, _, err := c.OpenChannel(name, nil)
+	channel, _, err := c.OpenChannel(keepaliveRequest, nil)
 	if err == nil {
 		return channel.Close()
 	}

@@ -56,7 +56,25 @@ func (d *Dialer) handshake(ctx context.Context, r *route, conn net.Conn) (login,
 		_ = conn.Close()
 		return login{}, h.explain(err, auth)
 	}
-	return login{Client: ssh.NewClient(inner, channels, requests), keyChanged: h.keyChanged}, nil
+	return login{Client: ssh.NewClient(inner, channels, acknowledged(inner, requests)), keyChanged: h.keyChanged}, nil
+}
+
+// acknowledged passes on the server's requests, and sends something back when OpenSSH lists its host keys after a login.
+// OpenSSH holds its next packet, which opens the first session, until TCP has acknowledged that list. With nothing to
+// send, TCP would wait 40 ms to do so.
+func acknowledged(conn ssh.Conn, requests <-chan *ssh.Request) <-chan *ssh.Request {
+	passed := make(chan *ssh.Request)
+	go func() {
+		defer close(passed)
+		for request := range requests {
+			if request.Type == "hostkeys-00@openssh.com" {
+				// If this fails, so does the next use of the connection.
+				_, _, _ = conn.SendRequest(keepaliveRequest, false, nil)
+			}
+			passed <- request
+		}
+	}()
+	return passed
 }
 
 func (h *handshake) checkHostKey(_ string, _ net.Addr, key ssh.PublicKey) error {

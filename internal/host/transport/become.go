@@ -29,22 +29,50 @@ type escalation struct {
 	started [2]bool
 }
 
-// escalate runs the become method. It sends the command on the shell's input, so no other kind of shell has to parse it.
-func escalate(ctx context.Context, w *wire, become Become, shell string) error {
-	e := &escalation{Become: become, wire: w, secret: rand.Text()}
+// startAs starts a shell, and has it become the user if that is asked for.
+func (l *link) startAs(ctx context.Context, become Become, terminal bool) (*wire, error) {
+	if become.Method == "" {
+		s, err := l.carrier.start(ctx, terminal)
+		if err != nil {
+			return nil, err
+		}
+		return newWire(s), nil
+	}
+	e := &escalation{Become: become, secret: rand.Text()}
+	code, err := e.code(l.settings.shell())
+	if err != nil {
+		return nil, err
+	}
+	var s *stream
+	// An SSH session takes input only a round trip after its command. But the user's login shell, which may be csh or fish,
+	// reads that command, so code that those would misread is sent as input all the same.
+	if overSSH, ok := l.carrier.(*sshCarrier); ok && !terminal && !strings.ContainsFunc(code, dividesShells) {
+		s, err = overSSH.startCode(ctx, code)
+	} else if s, err = l.carrier.start(ctx, terminal); err == nil {
+		s.prelude += "{ " + code + "; }\n"
+	}
+	if err != nil {
+		return nil, err
+	}
+	e.wire = newWire(s)
+	if err := e.converse(ctx); err != nil {
+		e.release()
+		return nil, err
+	}
+	return e.wire, nil
+}
+
+// dividesShells reports whether some shell gives a character a meaning between single quotes.
+func dividesShells(r rune) bool { return r < ' ' || r > '~' || r == '!' || r == '\\' }
+
+// code returns the shell code that runs the become method. It replaces the shell, which therefore ends if the method fails.
+func (e *escalation) code(shell string) (string, error) {
 	// The marker is split, because sudo quotes the command when it refuses it.
 	say := func(label string) string { return fmt.Sprintf(`echo "@%s""0:%s"`, e.secret, label) }
 	// Some sudoers files allow only commands that begin as Ansible's do.
 	greeting := "echo BECOME-SUCCESS-goplay ; " + say("ready")
 	argv, err := e.argv([]string{shell, "-c", greeting + "; exec " + shellwords.Quote(shell)})
-	if err != nil {
-		return err
-	}
-	line := fmt.Sprintf("{ %s; %[1]s >&2; exec %s; }\n", say("start"), shellwords.Join(argv))
-	if err := w.send(ctx, []byte(line)); err != nil && !errors.Is(err, errLost) {
-		return err
-	}
-	return e.converse(ctx)
+	return fmt.Sprintf("%s; %[1]s >&2; exec %s", say("start"), shellwords.Join(argv)), err
 }
 
 func (e *escalation) sudoPrompt() string {

@@ -45,9 +45,11 @@ type origin struct {
 // usualShells read no file of their own when they are started without a prompt.
 var usualShells = []string{"sh", "ash", "bash", "dash", "ksh", "mksh", "busybox"}
 
+func (s Settings) hasUsualShell() bool { return slices.Contains(usualShells, path.Base(s.shell())) }
+
 // originOf returns what the settings say about a shell's origin, and the traits from which gp_learn_login finds the rest.
 func originOf(s Settings, c carrier, b Become) (known origin, traits []string) {
-	known.scripted = !slices.Contains(usualShells, path.Base(s.shell()))
+	known.scripted = !s.hasUsualShell()
 	if b.Method != "" || !c.keepsAccount() || s.logsInForEachTask() {
 		traits = append(traits, "accounts")
 	}

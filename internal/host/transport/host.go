@@ -77,6 +77,9 @@ type Command struct {
 	// Finishes leaves the command running when ctx ends or the connection is lost, because stopping it halfway would
 	// do harm, as it does to a package manager.
 	Finishes bool
+
+	// inline is what Argv runs, if Inline made the command.
+	inline *inlineScript
 }
 
 // Output is how a command ended. Code is the negated signal number where the host reports a signal.

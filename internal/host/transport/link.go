@@ -209,10 +209,10 @@ func (l *link) fill(ctx context.Context, s *slot, c claim) error {
 	// doas reads a password only from a terminal.
 	terminal := l.needsTerminal[s.become] || s.become.Method == "doas" && s.become.Password != ""
 	l.mu.Unlock()
-	started, err := l.startShell(ctx, s.become, terminal)
+	started, err := l.startShell(ctx, c, terminal)
 	if errors.Is(err, errNeedsTerminal) && !terminal {
 		terminal = true
-		started, err = l.startShell(ctx, s.become, terminal)
+		started, err = l.startShell(ctx, c, terminal)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -235,26 +235,24 @@ func (l *link) fill(ctx context.Context, s *slot, c claim) error {
 	return nil
 }
 
-func (l *link) startShell(ctx context.Context, become Become, terminal bool) (*shell, error) {
+func (l *link) startShell(ctx context.Context, c claim, terminal bool) (*shell, error) {
 	limit := silenceFactor * l.settings.timeout()
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	stream, err := l.carrier.start(limited, terminal)
+	// Nothing is sent to the shell until this has succeeded, so no request can reach a prompt, or the login user's shell.
+	w, err := l.startAs(limited, c.become, terminal)
 	var s *shell
 	if err == nil {
-		s = newShell(newWire(stream))
-		if become.Method != "" {
-			err = escalate(limited, s.wire, become, l.settings.shell())
-		}
-		if err == nil && l.settings.WindowsShell != "" {
+		s = newShell(w)
+		if l.settings.WindowsShell != "" {
 			err = s.helloPowerShell(limited)
-		} else if err == nil {
-			known, traits := originOf(l.settings, l.carrier, become)
+		} else {
+			known, traits := originOf(l.settings, l.carrier, c.become)
 			if terminal {
 				traits = append(traits, "terminal")
 			}
-			err = s.hello(limited, known, traits)
-			s.self.Guest = become.Method != "" && s.self.UID != 0
+			err = s.hello(limited, known, traits, func() { c.opening.send(ctx, s) })
+			s.self.Guest = c.become.Method != "" && s.self.UID != 0
 		}
 		if err != nil {
 			s.release()
@@ -317,9 +315,12 @@ func (l *link) retire() {
 // close closes the link. It waits for the shells that still have to kill a command or wait for one to end.
 func (l *link) close() {
 	var stopping sync.WaitGroup
+	_, overSSH := l.carrier.(*sshCarrier)
 	l.mu.Lock()
 	for _, s := range l.slots {
-		if s.shell != nil {
+		if s.shell != nil && overSSH && s.users == 0 && s.endsByItself() {
+			s.release()
+		} else if s.shell != nil {
 			stopping.Go(s.stop)
 		}
 	}

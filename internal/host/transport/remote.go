@@ -46,6 +46,8 @@ type claim struct {
 	// once is set if the call can never be retried: either it consumes its input, even when it has not begun, or its shell
 	// does not report when it has begun.
 	once bool
+	// opening may be nil.
+	opening *opening
 }
 
 // turn is a shell that has been lent to a call.
@@ -162,6 +164,9 @@ func (r remote) account(ctx context.Context) (*Account, error) {
 }
 
 func (r remote) run(ctx context.Context, command Command) (int, error) {
+	if command.inline != nil && r.settings.hasUsualShell() {
+		return r.runInline(ctx, command)
+	}
 	c := claim{how: acting, needsEnvironment: true}
 	if command.ReadOnly {
 		c.how = querying

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"goplay/internal/python/shellwords"
@@ -43,6 +44,8 @@ type shell struct {
 	powerShell bool
 	// saidStale is set when a command or a change has found that the fingerprint no longer matches.
 	saidStale bool
+	// unconfirmed is set from the end of a command until a later reply shows that the shell has heard of that end.
+	unconfirmed atomic.Bool
 
 	// queue holds one token. A goroutine must take it before it sends a request.
 	queue    chan struct{}
@@ -110,6 +113,7 @@ func (s *shell) converse(ctx context.Context, request func(number int) []byte, r
 	if err == nil {
 		select {
 		case <-earlier:
+			s.unconfirmed.Store(false)
 			err = read(x)
 		case <-ctx.Done():
 			err = ctx.Err()
@@ -119,6 +123,11 @@ func (s *shell) converse(ctx context.Context, request func(number int) []byte, r
 		s.hangUp()
 	}
 	return err
+}
+
+// endsByItself reports whether an idle shell needs nothing more than to lose its connection, so nobody has to wait for it.
+func (s *shell) endsByItself() bool {
+	return s.usable() && !s.unconfirmed.Load() && !s.self.Guest && !s.powerShell && s.stream.terminal == nil
 }
 
 // more adds code to a request whose caller has the shell to itself.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"regexp"
 	"slices"
@@ -25,12 +26,17 @@ type greeting struct {
 	origin
 }
 
-// hello loads the functions. Whatever login scripts print comes before the first marker, and is skipped.
-func (s *shell) hello(ctx context.Context, known origin, traits []string) error {
+// hello loads the functions. Whatever login scripts print comes before the first marker, and is skipped. It calls
+// sent once other requests may follow.
+func (s *shell) hello(ctx context.Context, known origin, traits []string, sent func()) error {
 	code := library() + call("gp_hello", s.secret) + call(append([]string{"gp_learn_login"}, traits...)...) + "gp_say end"
 	if err := s.send(ctx, []byte("{ "+code+"\n}\n")); err != nil && !errors.Is(err, errLost) {
 		return err
 	}
+	read := make(chan struct{})
+	defer close(read)
+	s.lastReply = read
+	sent()
 	x := &exchange{shell: s, ctx: ctx, marker: markerOf(s.secret, 0)}
 	if err := x.skipNoise(); err != nil {
 		return err
@@ -63,22 +69,35 @@ func flag(set bool) string {
 	return ""
 }
 
-// skipNoise discards what login scripts print. It reads both outputs at once, since a script may fill either.
+// skipNoise discards what login scripts print.
 func (x *exchange) skipNoise() error {
 	var stdout, stderr tail
-	done := make(chan error, 1)
-	go func() {
-		_, err := x.record(x.ctx, &x.stderr, x.marker, &stderr)
-		done <- err
-	}()
-	_, err := x.record(x.ctx, &x.stdout, x.marker, &stdout)
-	if err != nil {
-		defer time.AfterFunc(outputGrace, x.hangUp).Stop()
-	}
-	if err = errors.Join(err, <-done); errors.Is(err, errLost) {
+	_, err := x.bothRecords(&stdout, &stderr)
+	if errors.Is(err, errLost) {
 		return &earlyExit{strings.TrimSpace(string(stdout) + string(stderr))}
 	}
 	return err
+}
+
+// bothRecords reads a record from each output, and returns the label of standard output's. It reads them at once, since
+// either may fill up.
+func (x *exchange) bothRecords(stdout, stderr io.Writer) (string, error) {
+	done := make(chan error, 1)
+	go func() {
+		_, err := x.record(x.ctx, &x.stderr, x.marker, stderr)
+		if errors.Is(err, ErrTooMuchOutput) {
+			x.hangUp()
+		}
+		done <- err
+	}()
+	label, err := x.record(x.ctx, &x.stdout, x.marker, stdout)
+	if err != nil {
+		defer time.AfterFunc(outputGrace, x.hangUp).Stop()
+	}
+	if stderrErr := <-done; err == nil || errors.Is(stderrErr, ErrTooMuchOutput) {
+		err = stderrErr
+	}
+	return label, err
 }
 
 // earlyExit is the error for a shell that ended before it was ready. It holds the last text that the shell printed.

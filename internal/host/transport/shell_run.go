@@ -121,7 +121,7 @@ func (r *running) follow(x *exchange) error {
 	if err := x.each(x.noteStale); err != nil {
 		return err
 	}
-	if r.code <= 128 {
+	if x.unconfirmed.Store(true); r.code <= 128 {
 		return x.send(context.WithoutCancel(x.ctx), []byte("done\n"))
 	}
 	if err := x.send(x.ctx, []byte("explain\n")); err != nil {

@@ -96,16 +96,25 @@ func (c *sshCarrier) keepsAccount() bool {
 }
 
 func (c *sshCarrier) start(ctx context.Context, terminal bool) (*stream, error) {
+	if terminal {
+		return openWithin(ctx, c.startWithTerminal)
+	}
+	return openWithin(ctx, func() (*stream, error) { return c.exec(c.launch, false) })
+}
+
+// startCode starts a shell that runs code instead of reading its input.
+func (c *sshCarrier) startCode(ctx context.Context, code string) (*stream, error) {
+	return openWithin(ctx, func() (*stream, error) { return c.exec(c.launch+" -c "+shellwords.Quote(code), false) })
+}
+
+// openWithin gives up on open when ctx ends.
+func openWithin(ctx context.Context, open func() (*stream, error)) (*stream, error) {
 	type started struct {
 		stream *stream
 		err    error
 	}
 	done := make(chan started)
 	go func() {
-		open := func() (*stream, error) { return c.exec(c.launch, false) }
-		if terminal {
-			open = c.startWithTerminal
-		}
 		s, err := open()
 		select {
 		case done <- started{s, err}:

@@ -67,10 +67,7 @@ gp_exec() {
 		exit
 	fi
 	[ -z "$gp_dir" ] || unset OLDPWD
-	PATH=$gp_path LC_ALL=$gp_locale
-	[ -n "$gp_had_locale" ] || unset LC_ALL
-	[ -z "$gp_tmout" ] || export TMOUT="$gp_tmout"
-	gp_environment
+	gp_enter_environment
 	[ -z "$gp_wants_utf8" ] || gp_choose_locale
 	if ! gp_find "$1"; then
 		gp_say "exec $gp_error"
@@ -78,6 +75,26 @@ gp_exec() {
 	fi
 	case $1 in -*) shift && set -- "$gp_found" "$@" ;; esac
 	exec ${gp_setsid:+"$gp_setsid"} ${gp_no_limit:+0} "$@"
+}
+
+# gp_enter_environment undoes the shell's own settings, and adds the task's.
+gp_enter_environment() {
+	PATH=$gp_path LC_ALL=$gp_locale
+	[ -n "$gp_had_locale" ] || unset LC_ALL
+	[ -z "$gp_tmout" ] || export TMOUT="$gp_tmout"
+	gp_environment
+}
+
+# gp_enter_inline begins the subshell of a script that needs no supervision, and gp_leave_inline follows that subshell.
+gp_enter_inline() {
+	gp_say begun
+	exec 2>&9 6>&- 7>&- 8>&- 9>&-
+	gp_enter_environment
+}
+
+gp_leave_inline() {
+	gp_say "exit $?"
+	gp_say exit >&9
 }
 
 # gp_share_terminal replaces setsid, which would take the terminal away from a command that calls sudo itself. GNU's
