@@ -1,4 +1,4 @@
-// Package ansiblebridge runs the modules, filters, tests and lookups that goplay lacks. It takes them from the user's own
+// Package ansiblebridge runs the modules and plugins that goplay lacks. It takes them from the user's own
 // folders and from the installed Ansible.
 //
 // One Python process on the controller, called the helper, finds them with Ansible's loaders and runs the plugins.
@@ -40,6 +40,8 @@ type Bridge struct {
 
 	homesMu  sync.Mutex
 	homeDirs []string
+	// workingHome is set by RunNothingUnaskedIn.
+	workingHome string
 	// homeEntries maps a name, such as "library", to its paths in homeDirs. The index saves searching the many homes
 	// that hold no plugin.
 	homeEntries map[string][]string

@@ -1,6 +1,7 @@
 package ansiblebridge
 
 import (
+	"cmp"
 	"strings"
 
 	"goplay/internal/output/event"
@@ -86,11 +87,7 @@ func describeResult(r *event.Result, method string) occurrence {
 	}
 	result.Set("_ansible_no_log", r.NoLog)
 	if r.Delegate != "" {
-		address := r.DelegateAddress
-		if address == "" {
-			address = r.Delegate
-		}
-		result.Set("_ansible_delegated_vars", value.NewMap("ansible_host", address))
+		result.Set("_ansible_delegated_vars", value.NewMap("ansible_host", cmp.Or(r.DelegateAddress, r.Delegate)))
 	}
 	fields := value.NewMap("method", method, "host", r.Host, "result", result, "ignored", r.Ignored, "delegate", value.OrNull(r.Delegate),
 		"diff", len(r.Diffs) > 0 && !r.NoLog && r.Status <= event.Changed)

@@ -102,18 +102,29 @@ func (b *Bridge) StartCallbacks(ctx context.Context, options CallbackOptions) *C
 	if err != nil {
 		got.Missing = names
 	}
-	for _, name := range got.Missing {
-		warning := diag.Warning{Name: "unknown_callback", Msg: fmt.Sprintf("goplay has no callback %q, so the run goes on without it", name)}
-		if err != nil {
-			warning.Hint = "it needs Ansible's Python: " + err.Error()
-		}
-		b.options.Warn(warning)
-	}
+	b.warnOfCallbacks(got.Missing, err)
 	if c.pass(got); got.Loaded == 0 {
 		c.Close()
 		return nil
 	}
 	return c
+}
+
+// CheckCallbacks warns of the callbacks for which there is no Ansible. It loads none, since that may have effects.
+func (b *Bridge) CheckCallbacks(enabled []string) {
+	if !b.hasAnsible() {
+		b.warnOfCallbacks(b.CallbackNames(enabled), b.whyNoPython())
+	}
+}
+
+func (b *Bridge) warnOfCallbacks(names []string, noPython error) {
+	for _, name := range names {
+		warning := diag.Warning{Name: "unknown_callback", Msg: fmt.Sprintf("goplay has no callback %q, so the run goes on without it", name)}
+		if noPython != nil {
+			warning.Hint = "it needs Ansible's Python: " + noPython.Error()
+		}
+		b.options.Warn(warning)
+	}
 }
 
 func (c *Callbacks) load(ctx context.Context, names []string) (got heard, err error) {

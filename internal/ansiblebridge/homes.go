@@ -21,6 +21,9 @@ func (b *Bridge) AddHome(dir string) {
 	b.homesMu.Lock()
 	b.homeDirs = append(b.homeDirs, dir)
 	for _, entry := range entries {
+		if dir == b.workingHome && (entry.Name() == "vars_plugins" || entry.Name() == "callback_plugins") {
+			continue
+		}
 		b.homeEntries[entry.Name()] = append(b.homeEntries[entry.Name()], filepath.Join(dir, entry.Name()))
 	}
 	b.homesMu.Unlock()
@@ -33,6 +36,10 @@ func (b *Bridge) AddHome(dir string) {
 		}
 	}
 }
+
+// RunNothingUnaskedIn keeps the vars and callback plugins of a home from running. It is for the working folder of an ad
+// hoc command, which may be anyone's. Call it before AddHome.
+func (b *Bridge) RunNothingUnaskedIn(dir string) { b.workingHome = dir }
 
 func (b *Bridge) homes() []string {
 	b.homesMu.Lock()

@@ -1,6 +1,7 @@
 package ansiblebridge
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"maps"
@@ -98,7 +99,7 @@ func (b *Bridge) VarsPlugins() ([]VarsPlugin, error) {
 			b.vars.found = append(b.vars.found, plugin)
 			continue
 		}
-		b.options.Warn(diag.Warning{Name: "unknown_vars", Msg: plugin.Complaint(), Hint: "the run goes on without its variables"})
+		b.options.Warn(diag.Warning{Name: "unknown_vars", Msg: plugin.complaint(), Hint: "the run goes on without its variables"})
 	}
 	return b.vars.found, nil
 }
@@ -109,13 +110,8 @@ func (b *Bridge) PossibleVarsPlugins() ([]VarsPlugin, error) {
 	return slices.DeleteFunc(found, func(plugin VarsPlugin) bool { return plugin.Native }), err
 }
 
-// Complaint says, for a plugin with a Problem, which it is and why it does not run.
-func (p VarsPlugin) Complaint() string {
-	name := p.Name
-	if p.Path != "" {
-		name = p.Path
-	}
-	return "the vars plugin " + name + " cannot run: " + p.Problem
+func (p VarsPlugin) complaint() string {
+	return "the vars plugin " + cmp.Or(p.Path, p.Name) + " cannot run: " + p.Problem
 }
 
 func isVarsFiles(name string) bool {

@@ -57,6 +57,7 @@ func runPlaybooks(ctx context.Context, s *session, _ []string) error {
 		}
 	}
 	if s.options.preflight {
+		options.Python.CheckCallbacks(s.pythonCallbacks())
 		return s.preflight(ctx, runner, playbooks)
 	} else if s.options.onlyLooks() {
 		return s.list(ctx, runner, playbooks)

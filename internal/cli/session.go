@@ -107,8 +107,12 @@ func (s *session) wire(ctx context.Context) (executor.Options, error) {
 // addHomes names the folders of the playbooks before the inventory is read, since their vars plugins may run then.
 func (s *session) addHomes(python *ansiblebridge.Bridge) {
 	var dirs []string
-	if dir := s.config.Commands.PlaybookDir; dir != "" && len(s.options.playbooks) == 0 {
+	switch dir := s.config.Commands.PlaybookDir; {
+	case len(s.options.playbooks) > 0:
+	case dir != "":
 		dirs = append(dirs, config.Path(dir))
+	default:
+		python.RunNothingUnaskedIn(config.Path("."))
 	}
 	for _, playbook := range s.options.playbooks {
 		// The name may also be that of a collection's playbook.

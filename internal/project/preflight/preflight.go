@@ -90,6 +90,7 @@ func read(ctx context.Context, run Run, playbooks []*parser.Playbook, lessons ma
 			s.surveyPlay(written)
 		}
 	}
+	s.varsPlugins()
 	for pos := range s.passed {
 		if !s.seen[pos] {
 			s.report.OutOfReach++
