@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -112,7 +113,11 @@ func (s *survey) guess(wanted want, name text) (paths []string, complete bool) {
 		}
 	}
 	for _, pattern := range patterns {
-		paths = append(paths, s.fitting(wanted, pattern)...)
+		key := fmt.Sprint(wanted.folder, wanted.dirs, pattern)
+		if _, known := s.fitted[key]; !known {
+			s.fitted[key] = s.fitting(wanted, pattern)
+		}
+		paths = append(paths, s.fitted[key]...)
 	}
 	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
 	if complete = complete && paths != nil; !complete {

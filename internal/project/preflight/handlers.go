@@ -35,7 +35,7 @@ func (h *handler) answers(n text) bool {
 
 type notification struct {
 	name    text
-	pos     diag.Pos
+	by      *parser.Task
 	certain bool
 	// loaded is how many handlers the play had at the time.
 	loaded int
@@ -83,7 +83,7 @@ func (s *survey) notify(task *parser.Task) {
 				return names
 			}, func(c cohort, names []text) {
 				for _, name := range names {
-					if n := (notification{name, task.Notify.Pos, c.certain, len(s.handlers.loaded)}); !slices.Contains(s.handlers.notifications, n) {
+					if n := (notification{name, task, c.certain, len(s.handlers.loaded)}); !slices.Contains(s.handlers.notifications, n) {
 						s.handlers.notifications = append(s.handlers.notifications, n)
 					}
 				}
@@ -115,27 +115,29 @@ func (s *survey) surveyHandlers(everyone party) {
 	}
 	for _, n := range h.notifications {
 		if s.run.Config.ErrorOnMissingHandler {
+			s.current = n.by
 			s.checkNotification(n, names)
 		}
 	}
 }
 
 func (s *survey) checkNotification(n notification, names []string) {
+	pos := n.by.Notify.Pos
 	first := slices.IndexFunc(s.handlers.loaded, func(h *handler) bool { return h.answers(n.name) })
-	missing := diag.Errorf(diag.General, n.pos, "no handler is named, or listens to, %q", n.name.shown())
+	missing := diag.Errorf(diag.General, pos, "no handler is named, or listens to, %q", n.name.shown())
 	switch {
 	case !n.name.known:
-		s.unread(n.pos, "the handler's name is computed")
+		s.unread(pos, "the handler's name is computed")
 	case first >= 0 && (first < n.loaded || !n.certain):
 	case s.handlers.incomplete:
-		s.unread(n.pos, missing.Msg+" in what was read")
+		s.unread(pos, missing.Msg+" in what was read")
 	case first >= 0:
-		s.problem("handler", n.name.shown(), n.pos, diag.Errorf(diag.General, n.pos, "the handler %q is notified before its role is included", n.name.shown()).
+		s.problem("handler", n.name.shown(), pos, diag.Errorf(diag.General, pos, "the handler %q is notified before its role is included", n.name.shown()).
 			WithHint("use import_role, or include the role earlier"), true)
 	default:
 		if !n.name.secret {
 			missing.Hint = diag.DidYouMean(n.name.text, names)
 		}
-		s.failure("handler", n.name.shown(), n.pos, missing, n.certain, n.name.computed)
+		s.failure("handler", n.name.shown(), pos, missing, n.certain, n.name.computed)
 	}
 }

@@ -17,8 +17,7 @@ type survey struct {
 	ctx context.Context
 	// sketch makes a quick reading, which evaluates no condition and lets one host stand for all.
 	sketch bool
-	// lessons holds what this reading, and those before it, have learnt of each play.
-	lessons  map[*parser.Play]*lesson
+	*memory
 	accepted acceptance
 	report   event.Preflight
 	// index finds a finding in the report by all of it but Certain.
@@ -63,26 +62,43 @@ type playSurvey struct {
 
 // Check lists what the playbooks, and the files that they name, use and goplay cannot run.
 func Check(ctx context.Context, run Run, playbooks []*parser.Playbook) event.Preflight {
+	known := &memory{lessons: map[*parser.Play]*lesson{}, troubled: map[diag.Pos]bool{}, fitted: map[string][]string{}}
 	if !run.Thorough {
 		// Most runs have no problem, and need not pay for deciding what they reach.
-		if report := read(ctx, run, playbooks, map[*parser.Play]*lesson{}, true); !slices.ContainsFunc(report.Findings, event.Finding.Stops) {
+		if report := read(ctx, run, playbooks, known, true); !slices.ContainsFunc(report.Findings, event.Finding.Stops) {
 			return report
 		}
 	}
 	// A later task can alter what an earlier one reads, in a loop or in the next batch. So a reading counts only if it
 	// learns of no further alteration.
-	lessons := map[*parser.Play]*lesson{}
 	for {
-		before := extent(lessons)
-		if report := read(ctx, run, playbooks, lessons, false); extent(lessons) == before {
+		before := extent(known.lessons)
+		if report := read(ctx, run, playbooks, known, false); extent(known.lessons) == before {
 			return report
 		}
 	}
 }
 
-func read(ctx context.Context, run Run, playbooks []*parser.Playbook, lessons map[*parser.Play]*lesson, sketch bool) event.Preflight {
+// memory is what one reading passes on to the next.
+type memory struct {
+	lessons map[*parser.Play]*lesson
+	// troubled holds the places of the tasks that had a problem, and troubledHandler says that one was a handler.
+	troubled        map[diag.Pos]bool
+	troubledHandler bool
+	// fitted holds the files that fit each pattern.
+	fitted map[string][]string
+}
+
+// decides reports whether to evaluate the current task for each host. Before a run, that is worth the time only if it
+// bears on a problem.
+func (s *survey) decides() bool {
+	task := s.current
+	return s.run.Thorough || !s.sketch && (task.Builtin != "" || s.troubled[task.Pos] || s.troubledHandler && task.Notify != nil)
+}
+
+func read(ctx context.Context, run Run, playbooks []*parser.Playbook, known *memory, sketch bool) event.Preflight {
 	s := &survey{
-		run: run, ctx: ctx, sketch: sketch, lessons: lessons, accepted: readAcceptance(run.Config.Display.PreflightAccept),
+		run: run, ctx: ctx, sketch: sketch, memory: known, accepted: readAcceptance(run.Config.Display.PreflightAccept),
 		index: map[event.Finding]int{}, seen: map[any]bool{}, passed: map[diag.Pos]bool{},
 	}
 	for _, playbook := range playbooks {
@@ -105,6 +121,9 @@ func read(ctx context.Context, run Run, playbooks []*parser.Playbook, lessons ma
 
 func (s *survey) add(f event.Finding) {
 	f.Accepted = f.Support == event.Missing && s.accepted.covers(f.Title(), f.Pos)
+	if f.Stops() && s.current != nil {
+		s.troubled[s.current.Pos], s.troubledHandler = true, s.troubledHandler || s.current.Handler
+	}
 	key := f
 	key.Certain = false
 	if i, known := s.index[key]; known {

@@ -3,6 +3,7 @@ package preflight
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"goplay/internal/value"
 	"goplay/jinja"
@@ -49,6 +50,17 @@ func (p party) with(c cohort) party {
 	return append(p, c.of(slices.Clip(c.hosts)))
 }
 
+// sample returns the calls that stand for all, in a task that is not worth deciding. What defines variables keeps its hosts.
+func (s *survey) sample(calls party) party {
+	if len(s.endings) > 0 {
+		calls = calls.doubted()
+	}
+	if len(calls) == 0 || strings.HasSuffix(value.AsWritten(s.current.Action), "include_vars") {
+		return calls
+	}
+	return party{{hosts: calls[0].hosts[:1], certain: calls.certain()}}
+}
+
 // decideWhoRuns reads the current task's loop and conditions, and leaves the calls that may get past them.
 func (s *survey) decideWhoRuns() {
 	task := s.current
@@ -76,7 +88,7 @@ func (s *survey) decideWhoRuns() {
 
 // passing returns those for whom a condition may hold, and whether it is sure to hold for all.
 func (s *survey) passing(calls party, clause parser.Setting) (passed party, all bool) {
-	if s.sketch {
+	if !s.decides() {
 		return calls.doubted(), false
 	}
 	type answer struct{ holds, known bool }
@@ -124,7 +136,7 @@ func (s *survey) expandLoop(loop *parser.Loop) {
 	for _, c := range s.calls {
 		c.item = nil
 		split(s, &task.Context, c, mostValues, func(p Probe) []*value.Map {
-			if len(expanded) > 10*mostValues || s.sketch && !namesFiles(task) {
+			if len(expanded) > 10*mostValues || !s.decides() && !namesFiles(task) {
 				return []*value.Map{anyItem}
 			} else if items, err := p.Items(loop, mostValues); err == nil {
 				return items

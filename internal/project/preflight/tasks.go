@@ -27,7 +27,6 @@ func (s *survey) nodes(nodes []parser.Node, arriving party) {
 }
 
 func (s *survey) task(task *parser.Task, calls party) {
-	calls = s.stillPlaying(calls)
 	if selected := s.selects(task); !selected && !s.run.Thorough {
 		return
 	} else if !selected || s.run.SkipsTasks || !fixedTags(task) {
@@ -35,8 +34,14 @@ func (s *survey) task(task *parser.Task, calls party) {
 	}
 	defer func(outer playSurvey) { s.current, s.calls, s.vaulted = outer.current, outer.calls, outer.vaulted }(s.playSurvey)
 	s.current, s.calls, s.vaulted = task, calls, task.Vaulted
-	if len(calls) > 0 {
-		s.settings(calls.certain(), task.Name)
+	if s.decides() || task.Builtin != "" {
+		s.calls = s.stillPlaying(calls)
+	} else if s.calls = s.sample(calls); len(calls) > 0 && s.seen[task.Pos] {
+		s.notify(task)
+		return
+	}
+	if len(s.calls) > 0 {
+		s.settings(s.calls.certain(), task.Name)
 		s.decideWhoRuns()
 	}
 	if len(s.calls) == 0 {
