@@ -10,6 +10,7 @@ import (
 	"goplay/internal/ansiblebridge"
 	"goplay/internal/diag"
 	"goplay/internal/host/change"
+	"goplay/internal/host/transport"
 	"goplay/internal/output/credential"
 	"goplay/internal/output/event"
 	"goplay/internal/value"
@@ -55,7 +56,7 @@ func (m moduleRun) attempt(ctx context.Context, action string) error {
 	}
 	verdict := verdict{m.job, m.view.scope, &m.result}
 	for attempt := 1; ; attempt++ {
-		outcome := m.once(ctx, task, timeout)
+		outcome := m.once(ctx, task, timeout, attempt > 1)
 		if errors.Is(outcome.Err, errTimedOut) {
 			m.adoptTimeout(&outcome, timeout)
 			return nil
@@ -83,7 +84,7 @@ func (m moduleRun) attempt(ctx context.Context, action string) error {
 		retry.Fields = m.runner.printable(retry.Fields, &retry.Marks).Clone()
 		retry.Fields.Set("retries", retries+1)
 		m.emit(event.Retry{Result: retry, Left: retries + 1 - attempt})
-		m.acted = true
+		m.runner.acts.Interrupt()
 		if err := wait.For(ctx, delay); err != nil {
 			return err
 		}
@@ -97,54 +98,46 @@ func isGoplaysOwn(err error) bool {
 }
 
 // once runs the module one time, or starts it in the background.
-func (m moduleRun) once(ctx context.Context, task modules.Task, timeout time.Duration) modules.Outcome {
-	host, leave := m.route.lazyHost(ctx, m.module)
-	ctx = m.heldToPlan(ctx, task, host)
-	task.Host = host
-	// A background job outlives this call, so the task releases the host when it ends.
-	task.Defer(leave)
+func (m moduleRun) once(ctx context.Context, task modules.Task, timeout time.Duration, isRetry bool) modules.Outcome {
+	visit := new(transport.Visit)
+	open, ungated := m.route.opener(ctx, m.module, visit, false), ctx
+	task.Host = open.lazy()
+	ctx = m.heldToPlan(ctx, task, task.Host)
 	if m.runner.options.Live && task.Async == 0 {
 		task.Watch = m.watch()
 	}
 	if m.member.ledger != nil && task.Async == 0 {
 		ctx = change.WithBeforeActing(ctx, func() error { return m.recordDebts(ctx) })
 	} else if err := m.recordDebts(ctx); err != nil {
-		leave()
+		visit.End()
 		return modules.Outcome{Err: err}
 	}
+	if task.Async > 0 {
+		defer m.runner.actInBackground(&task)()
+	}
 	if task.Async > 0 && (!m.module.Detaches || task.Check) {
+		// A background job outlives this call, so the task releases the host when it ends.
+		task.Defer(visit.End)
 		// A job that nobody waits for could not end the host, so it is checked before it starts.
 		if held, isHeld := change.ReviewerOf(ctx).(*gate); isHeld {
 			if err := held.clearAhead(ctx); err != nil {
-				leave()
+				visit.End()
 				return modules.Outcome{Err: err}
 			}
 		}
 		return m.runner.jobs.start(ctx, m.module, m.args, &task)
 	}
+	defer visit.End()
 	if timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errTimedOut)
 		defer cancel()
 	}
-	outcome := m.observe(ctx, &task).Apply(ctx)
+	outcome := m.runModule(ctx, task, m.aheadHost(ungated, open, !isRetry && timeout <= 0 && task.Async == 0))
 	if outcome.Err != nil && errors.Is(context.Cause(ctx), errTimedOut) {
 		outcome.Err = diag.WithOutput(errTimedOut, diag.OutputOf(outcome.Err))
 	}
 	return outcome
-}
-
-// observe returns the module's plan. It reuses the plan that was read ahead, if that is still valid.
-func (m moduleRun) observe(ctx context.Context, task *modules.Task) *modules.Observed {
-	seen := m.seen
-	if m.seen = nil; seen != nil && seen.from.holds() && value.Repr(seen.args) == value.Repr(m.args) {
-		m.view.AddMarks(seen.marks)
-		m.route.used.Store(true)
-		return seen.observed
-	}
-	observed := modules.Observe(ctx, m.module, m.args, task)
-	m.acted = m.acted || !observed.Idle() && !task.Check
-	return observed
 }
 
 // watch returns the function that receives a command's lines under --live. A script or an environment may turn out to

@@ -121,7 +121,7 @@ func (b *batch) run(ctx context.Context) error {
 func (b *batch) runSections(ctx context.Context, members []*member) (err error) {
 	defer diag.Recover(&err)
 	b.openLedgers(ctx, members)
-	if err := b.walk(ctx, []parser.Node{b.Setup}, where(members, b.needsFacts), frame{}); err != nil {
+	if err := b.walk(ctx, []parser.Node{b.Setup}, where(members, b.needsFacts), b.sectionsFrom(0)); err != nil {
 		return err
 	}
 	for _, m := range members {
@@ -129,7 +129,7 @@ func (b *batch) runSections(ctx context.Context, members []*member) (err error) 
 	}
 	for i, section := range b.Sections {
 		enterSection(members, i)
-		if err := b.runSection(ctx, section, where(members, (*member).active)); err != nil {
+		if err := b.runSection(ctx, section, where(members, (*member).active), b.sectionsFrom(i+1)); err != nil {
 			return err
 		}
 	}
@@ -141,8 +141,8 @@ func (b *batch) runSections(ctx context.Context, members []*member) (err error) 
 }
 
 // runSection runs tasks and then their handlers. With force_handlers, the handlers run like an always section.
-func (b *batch) runSection(ctx context.Context, section []parser.Node, members []*member) error {
-	if err := b.walk(ctx, section, members, frame{}); err != nil {
+func (b *batch) runSection(ctx context.Context, section []parser.Node, members []*member, f frame) error {
+	if err := b.walk(ctx, section, members, f); err != nil {
 		return err
 	}
 	flush := func() error {

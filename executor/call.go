@@ -30,9 +30,9 @@ type call struct {
 	// borrowed is the call's module if that is not goplay's. handedOver says why Ansible's own code runs the call, if it does.
 	borrowed   *ansiblebridge.Module
 	handedOver string
-	// seen is what was read ahead for this item. acted says that the host may have changed since.
-	seen  *observation
-	acted bool
+	// loop and index say which item the call is for.
+	loop  *loop
+	index int
 	// secretDefaults is set, while the module runs, if a backend's defaults read a secret.
 	secretDefaults atomic.Bool
 	result         event.Result

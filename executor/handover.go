@@ -44,7 +44,7 @@ func (c *call) handOver(needs, action string, native *modules.Definition) (*modu
 	} else if err := c.runner.options.Python.CanHandOver(needs); err != nil {
 		return nil, err
 	}
-	c.handedOver, c.seen = needs, nil
+	c.handedOver = needs
 	definition := &modules.Definition{
 		Name: action, Platform: modules.AnyPlatform, FreeForm: parser.FreeForm, Detaches: true, Traits: event.GivesFacts,
 		New:           func() modules.Module { return &handedOver{call: c, action: action} },

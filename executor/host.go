@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"goplay/internal/diag"
+	"goplay/internal/host/readahead"
 	"goplay/internal/output/event"
 	"goplay/internal/project/inventory"
 	"goplay/internal/value"
@@ -25,8 +26,8 @@ type host struct {
 	position int
 	// mayBeElsewhere is, in a plan, a task that may or may not put the host into a group.
 	mayBeElsewhere atomic.Pointer[diag.Decider]
-	// lookups counts the lookups for the host that may have had an effect.
-	lookups atomic.Int64
+	// ahead is what has been read ahead for the host.
+	ahead readahead.Memory
 
 	// The running batch's lock guards these.
 	counts              event.Counts
@@ -55,6 +56,9 @@ type inventoryVars struct {
 
 // host returns the host of that name, which need not be in the inventory.
 func (r *Runner) host(name string) *host {
+	if r.guessesFor != nil {
+		return r.guessesFor.knownHost(name)
+	}
 	if h, ok := r.hosts.Load(name); ok {
 		return h.(*host)
 	}
@@ -137,6 +141,8 @@ func (r *Runner) inventoryLayers(h *host, playbookDir string) ([]inventory.Layer
 	h.mu.RUnlock()
 	if known.layers != nil && known.version == version && known.dir == playbookDir {
 		return known.layers, nil
+	} else if r.guessesFor != nil {
+		return nil, errOnlyAGuess
 	}
 	entry := hosts.Host(h.name)
 	if entry == nil {

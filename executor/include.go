@@ -114,7 +114,12 @@ func (s *step) include(ctx context.Context, jobs []*job, fatal bool) error {
 	s.batch.checkFailureRate()
 	f := s.frame
 	f.notifiedBy = nil
-	for _, in := range inclusions {
+	later := make([]*coming, len(inclusions))
+	for i, in := range slices.Backward(inclusions) {
+		later[i], f.coming = f.coming, &coming{in.nodes, in.members, f.coming}
+	}
+	for i, in := range inclusions {
+		f.coming = later[i]
 		if err := s.batch.walk(ctx, in.nodes, in.members, f.given(in.premises)); err != nil {
 			return err
 		}

@@ -19,7 +19,7 @@ var ansibleModules string
 // Load reads a playbook, with the roles and files that it imports.
 func (r *Runner) Load(path string) (*parser.Playbook, error) { return r.parser.Playbook(path) }
 
-func (r *Runner) newParser() *parser.Parser {
+func (r *Runner) parserOptions() parser.Options {
 	options := parser.Options{
 		Files: r.options.Loader, Modules: moduleNames{r.options.Modules}, Render: r.renderEarly, Warn: r.warn,
 		AllowDebugger: r.options.Preflight, AllowGaps: r.options.Preflight,
@@ -30,7 +30,7 @@ func (r *Runner) newParser() *parser.Parser {
 	if private := r.config.PrivateRoleVars; private != nil {
 		options.PrivateRoleVars, options.PublicIncludes = *private, !*private
 	}
-	return parser.New(options)
+	return options
 }
 
 // addHome keeps a role that only the preflight has read from supplying variables: the run may never include it.

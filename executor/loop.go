@@ -142,12 +142,14 @@ func (j *job) runLoop(ctx context.Context) event.Result {
 	j.runner.options.Credentials.Note(l.name, l.items)
 	var results []event.Result
 	j.unknownItems, j.itemMarks = l.unknown, l.marks
-	ahead := j.newReadAhead(ctx, l)
 	for i := range l.items {
+		if l.pause > 0 {
+			j.runner.acts.Interrupt()
+		}
 		if i > 0 && wait.For(ctx, l.pause) != nil {
 			break
 		}
-		result, stop := j.runItem(ctx, l, i, ahead)
+		result, stop := j.runItem(ctx, l, i)
 		if ctx.Err() != nil || j.fatal != nil {
 			break
 		}
@@ -176,13 +178,12 @@ func (j *job) loopView(ctx context.Context) *view {
 	return scope.view(ctx)
 }
 
-func (j *job) runItem(ctx context.Context, l *loop, i int, ahead *readAhead) (result event.Result, stop bool) {
+func (j *job) runItem(ctx context.Context, l *loop, i int) (result event.Result, stop bool) {
 	start, vars := time.Now(), l.variables(i)
 	c := j.newCall(ctx, j.scope.with(vars))
 	c.loopVars, c.result.Item = vars, &event.Item{Label: l.items[i]}
-	c.seen = ahead.take(ctx, i)
+	c.loop, c.index = l, i
 	result = c.run(ctx)
-	ahead.ran(c.acted)
 	result.Start = start
 	result.Marks |= l.marks
 	fields := l.fields(i)

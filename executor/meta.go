@@ -91,6 +91,9 @@ func (s *step) skipMeta(v *view, m *member, action string, condition *parser.Set
 
 func (s *step) doMeta(v *view, m *member, action string) error {
 	b := s.batch
+	if action != "noop" {
+		defer s.runner.acts.Act()()
+	}
 	switch action {
 	case "end_host":
 		m.stopped, m.ended = true, true

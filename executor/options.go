@@ -9,6 +9,7 @@ import (
 	"goplay/internal/ansiblebridge"
 	"goplay/internal/diag"
 	"goplay/internal/host/picture"
+	"goplay/internal/host/readahead"
 	"goplay/internal/host/transport"
 	"goplay/internal/output/credential"
 	"goplay/internal/output/event"
@@ -118,6 +119,10 @@ type Runner struct {
 	endedFor string
 	// callbacks is nil unless callback plugins listen.
 	callbacks func(event.Event)
+	// acts makes what has been read ahead stale. guessRunner returns the runner for guesses, whose guessesFor is this one.
+	acts        readahead.Run
+	guessRunner func() *Runner
+	guessesFor  *Runner
 
 	emitting sync.Mutex
 }
@@ -125,7 +130,8 @@ type Runner struct {
 // New returns a runner. Close it when done.
 func New(options Options) *Runner {
 	r := &Runner{options: options, config: options.Config, pool: transport.NewPool(options.Console), stepping: options.Step}
-	r.parser, r.pool.Warn = r.newParser(), r.warn
+	r.parser, r.pool.Warn = parser.New(r.parserOptions()), r.warn
+	r.guessRunner = sync.OnceValue(r.newGuessRunner)
 	if options.Plan {
 		r.plan = &planning{picture: picture.New()}
 		r.plan.picture.Digests, options.Loader.OnRead = options.Saved != nil, r.noteFile

@@ -28,7 +28,7 @@ func (f *forecaster) mayReallyRun(ctx context.Context, m moduleRun, task modules
 // if it fails after some, or names a path that they change.
 func (f *forecaster) reallyRun(ctx context.Context, m moduleRun, task modules.Task, retries bool) error {
 	k := keywords{view: m.view}
-	outcome := m.once(ctx, task, k.seconds(m.task.Timeout, f.runner.config.TaskTimeout))
+	outcome := m.once(ctx, task, k.seconds(m.task.Timeout, f.runner.config.TaskTimeout), false)
 	f.picture.RanForReal(ctx)
 	f.out.Ran = true
 	if m.module.Verbatim {

@@ -27,7 +27,9 @@ func (j *job) runPostponed(ctx context.Context, l *loop, results []event.Result)
 		}
 		err := j.recordDebts(ctx)
 		if err == nil {
+			end := j.runner.acts.Act()
 			err = p.work(ctx)
+			end()
 		}
 		if err != nil {
 			result := &results[i]

@@ -2,169 +2,103 @@ package executor
 
 import (
 	"context"
-	"errors"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"goplay/internal/ansiblebridge"
-	"goplay/internal/diag"
 	"goplay/internal/host/readahead"
+	"goplay/internal/host/transport"
+	"goplay/internal/output/event"
 	"goplay/internal/value"
+	"goplay/jinja"
 	"goplay/modules"
 )
 
-const (
-	// readAheadWindow is how many items are observed at once.
-	readAheadWindow = 128
-	// readAheadMisses is how many times reading ahead may be wasted before a loop stops trying it.
-	readAheadMisses = 3
-	// readAheadLife is how long an observation stays valid. It is short because a host can change at any time.
-	readAheadLife = time.Second
-)
+// observes reports whether a module's tasks may be read ahead.
+func observes(module *modules.Definition) bool { return module.ObservesFiles || module.ObservesHost }
 
-// readAhead observes a loop's items concurrently, so that those with nothing to do share their round trips. The items
-// still run in order. An item uses its observation only if that found nothing to do, its arguments are unchanged, and
-// the host is unlikely to have changed since. The host may have changed once an item has acted or waited for a retry, a
-// lookup may have run a program, or readAheadLife has passed.
-type readAhead struct {
-	job  *job
-	loop *loop
-	seen map[int]*observation
-	// until is the first item that has not been observed.
-	until int
-	// made is when the items were observed, and lookups how many lookups the job had made by then.
-	made    time.Time
-	lookups int64
-	misses  int
-	// acted is set if the latest item did something. The next one then probably will too.
-	acted bool
-}
-
-// observation is one item's plan, which has no steps.
-type observation struct {
-	args     *value.Map
-	observed *modules.Observed
-	marks    value.Marks
-	from     *readAhead
-}
-
-// newReadAhead returns nil for a loop whose items must not, or need not, be observed early.
-func (j *job) newReadAhead(ctx context.Context, l *loop) *readAhead {
-	task := j.task
-	if j.runner.plan != nil || j.definition == nil || !j.definition.ObservesFiles || len(l.items) < 2 || l.pause > 0 ||
-		task.DelegateTo != nil || task.Async != nil || task.Timeout != nil || j.runner.config.TaskTimeout > 0 {
+// aheadHost returns the host of a module that takes part in reading ahead, or nil for any other. mayRead says whether this
+// attempt may use and add to what has been read. ctx must hold nothing that belongs to this one task, such as its gate.
+func (m moduleRun) aheadHost(ctx context.Context, open opener, mayRead bool) *readahead.Host {
+	gathers := m.module.Traits.Has(event.GathersFacts)
+	if !observes(m.module) && !gathers {
 		return nil
 	}
-	if _, chosen := j.scope.Var(ansiblebridge.ChoiceVar); chosen {
-		return nil
+	r := m.runner
+	mayRead = mayRead && r.config.ReadAhead && r.plan == nil && !r.options.Step && m.route.target == m.member.host
+	// The command of any other host would make the answers stale.
+	alone := len(m.batch.members) == 1
+	// The first facts of a host travel with its login, and little can be guessed without them.
+	follows := m.module.Traits.Has(event.RunsCommand) || gathers && m.member.hasGatheredFacts()
+	host := readahead.NewHost(readahead.Task{
+		Run: &r.acts, Memory: &m.member.ahead, Open: open,
+		Guess:           func(guesses *readahead.Guesses) { m.guessOnwards(ctx, guesses) },
+		EndsWithCommand: mayRead && alone && follows,
+	})
+	if gathers {
+		// The scripts in facts.d may do anything.
+		host.Act()
+	} else if !mayRead {
+		host.Afresh()
 	}
-	probe := j.scope.with(l.variables(0))
-	probe.noLookups = new(atomic.Bool)
-	if settings, _, err := j.newRoute(probe).connection(ctx); err != nil || settings.Kind == "local" {
-		return nil
-	}
-	return &readAhead{job: j, loop: l}
+	return host
 }
 
-// take returns the observation for item i, or nil if there is none.
-func (f *readAhead) take(ctx context.Context, i int) *observation {
-	if f == nil {
-		return nil
-	}
-	if f.seen != nil && !f.holds() {
-		f.forget()
-	}
-	if i >= f.until && !f.acted && f.misses < readAheadMisses {
-		f.observe(ctx, i, min(i+readAheadWindow, len(f.loop.items)))
-	}
-	return f.seen[i]
+// opener returns a task's host, and how it is reached.
+type opener func() (transport.Host, readahead.Login, error)
+
+func (open opener) lazy() transport.Host {
+	return transport.Lazy(func() (transport.Host, error) {
+		host, _, err := open()
+		return host, err
+	})
 }
 
-// ran is called after each item. If the item may have changed the host, it drops all observations.
-func (f *readAhead) ran(acted bool) {
-	if f == nil {
-		return
+// runModule runs the module on task.Host, or on ahead if that is not nil.
+func (m moduleRun) runModule(ctx context.Context, task modules.Task, ahead *readahead.Host) modules.Outcome {
+	if ahead == nil {
+		if !m.module.Inert {
+			defer m.runner.acts.Act()()
+		}
+		return modules.Run(ctx, m.module, m.args, &task)
 	}
-	if f.acted = acted; acted && f.seen != nil {
-		f.forget()
+	defer ahead.Close()
+	task.Host, task.Templates = ahead, &renderedOnce{Templates: task.Templates}
+	first := task
+	observed := modules.Observe(ctx, m.module, m.args, &first)
+	if observed.Idle() || task.Check && observed.Acts() {
+		return observed.Apply(ctx)
 	}
+	// Nothing is written, and no failure is reported, on the strength of what was read ahead.
+	if ahead.Afresh() {
+		observed.Discard()
+		observed = modules.Observe(ctx, m.module, m.args, &task)
+	}
+	if !observed.Idle() && !task.Check {
+		ahead.Act()
+	}
+	return observed.Apply(ctx)
 }
 
-func (f *readAhead) forget() {
-	f.seen, f.until = nil, 0
-	f.misses++
+// actInBackground stops reading ahead while an async job may be running. Call the result when the task has ended.
+func (r *Runner) actInBackground(task *modules.Task) (taskEnded func()) {
+	end := r.acts.Act()
+	if task.Poll > 0 {
+		return end
+	}
+	limit := task.Async
+	return func() { time.AfterFunc(limit, end) }
 }
 
-// holds reports whether the observations are still valid: they are recent, and no lookup has run since.
-func (f *readAhead) holds() bool {
-	return time.Since(f.made) < readAheadLife && f.job.scope.host.lookups.Load() == f.lookups
+// renderedOnce lets a module plan twice without running the lookups of its template twice.
+type renderedOnce struct {
+	modules.Templates
+	path, text string
+	err        error
 }
 
-func (f *readAhead) observe(ctx context.Context, from, until int) {
-	observations := make([]*observation, until-from)
-	var observers sync.WaitGroup
-	together := readahead.NewGroup(len(observations))
-	for i := range observations {
-		observers.Go(func() {
-			defer together.Finish(ctx)
-			// If an item panics here, it is not read ahead. The panic is reported when the item really runs.
-			defer diag.Recover(new(error))
-			observations[i] = f.observeItem(ctx, from+i, together)
-		})
+func (r *renderedOnce) RenderFile(path string, syntax jinja.Syntax, extra *value.Map) (string, error) {
+	if r.path != path {
+		r.path = path
+		r.text, r.err = r.Templates.RenderFile(path, syntax, extra)
 	}
-	observers.Wait()
-	f.seen, f.until = map[int]*observation{}, until
-	f.made, f.lookups = time.Now(), f.job.scope.host.lookups.Load()
-	for i, s := range observations {
-		f.seen[from+i] = s
-	}
-}
-
-// observeItem returns nil for an item that has work to do, or that depends on a lookup or an earlier item.
-func (f *readAhead) observeItem(ctx context.Context, i int, together *readahead.Group) *observation {
-	j := f.job
-	dependent := new(atomic.Bool)
-	vars := f.loop.variables(i)
-	if j.task.Register != "" {
-		vars.Set(j.task.Register, notYetKnown{dependent})
-	}
-	scope := j.scope.with(vars)
-	scope.noLookups = dependent
-	if failed, err := scope.view(ctx).firstFalse(j.task.When); failed != nil || err != nil {
-		return nil
-	}
-	c := j.newCall(ctx, scope)
-	args, err := arguments{j.step, c.view, j.definition}.render()
-	k := keywords{view: c.view}
-	task := c.moduleTask(&k, j.event.Action)
-	if err != nil || k.err != nil || dependent.Load() {
-		return nil
-	}
-	lazy, leave := c.route.lazyHost(ctx, j.definition)
-	defer leave()
-	host := &readahead.Host{Real: lazy, Group: together}
-	if host.Settings, host.Become, err = c.route.connection(ctx); err != nil || dependent.Load() {
-		return nil
-	}
-	if host.Env, err = c.route.environment(ctx); err != nil || dependent.Load() {
-		return nil
-	}
-	// A plan without steps is never applied, so it needs no lock. That lets several items observe the same path.
-	task.Host, task.Locks = host, nil
-	observed := modules.Observe(ctx, j.definition, args.Clone(), &task)
-	if !observed.Idle() || dependent.Load() || host.Refused() {
-		return nil
-	}
-	return &observation{args, observed, c.view.Marks(), f}
-}
-
-// notYetKnown is a placeholder for the previous item's result. It records whether anything tried to read it.
-type notYetKnown struct{ asked *atomic.Bool }
-
-var errNotYetKnown = errors.New("the earlier item has not run yet")
-
-func (n notYetKnown) Force() (any, error) {
-	n.asked.Store(true)
-	return nil, errNotYetKnown
+	return r.text, r.err
 }

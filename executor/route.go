@@ -9,6 +9,7 @@ import (
 
 	"goplay/internal/diag"
 	"goplay/internal/host/picture"
+	"goplay/internal/host/readahead"
 	"goplay/internal/host/transport"
 	"goplay/internal/output/event"
 	"goplay/internal/value"
@@ -96,14 +97,7 @@ func withoutUndefined(v *view, stored *value.Map) *value.Map {
 
 func (r *route) gathersFacts() bool { return r.event.Traits.Has(event.GathersFacts) }
 
-// lazyHost works out a task's connection only if its module uses the host, which debug and set_fact never do.
-// Call leave when the module has ended.
-func (r *route) lazyHost(ctx context.Context, definition *modules.Definition) (h transport.Host, leave func()) {
-	visit := new(transport.Visit)
-	return r.hostFor(ctx, definition, visit, false), visit.End
-}
-
-// pictured is lazyHost for a plan: the host is a view of the picture.
+// pictured returns a plan's host, which is a view of the picture. Call leave when the module has ended.
 func (r *route) pictured(ctx context.Context, hosts *picture.Picture, about picture.Task, definition *modules.Definition) (_ context.Context, _ *picture.View, leave func()) {
 	visit := new(transport.Visit)
 	about.Connect = func(asRoot bool) transport.Host { return r.hostFor(ctx, definition, visit, asRoot) }
@@ -129,7 +123,13 @@ func addressIn(settings transport.Settings) string {
 }
 
 func (r *route) hostFor(ctx context.Context, definition *modules.Definition, visit *transport.Visit, asRoot bool) transport.Host {
-	return transport.Lazy(sync.OnceValues(func() (transport.Host, error) {
+	return r.opener(ctx, definition, visit, asRoot).lazy()
+}
+
+// opener works out a task's connection only if its module uses the host, which debug and set_fact never do.
+func (r *route) opener(ctx context.Context, definition *modules.Definition, visit *transport.Visit, asRoot bool) opener {
+	var login readahead.Login
+	open := sync.OnceValues(func() (transport.Host, error) {
 		r.used.Store(true)
 		settings, become, err := r.connection(ctx)
 		if asRoot {
@@ -149,8 +149,13 @@ func (r *route) hostFor(ctx context.Context, definition *modules.Definition, vis
 			r.warmOthers(ctx)
 		}
 		host := r.runner.pool.HostFor(visit, settings, become, env)
+		login = readahead.NewLogin(settings, become, env)
 		return host, r.awaitTurn(ctx, host)
-	}))
+	})
+	return func() (transport.Host, readahead.Login, error) {
+		host, err := open()
+		return host, login, err
+	}
 }
 
 // awaitTurn waits until the job may use the host, if it must take turns with others.

@@ -76,6 +76,7 @@ func (r *Runner) runPlaybook(ctx context.Context, playbook *parser.Playbook, sta
 	r.emit(event.PlaybookStart{Path: playbook.Path, Plays: len(playbook.Plays)})
 	for i, written := range playbook.Plays {
 		prompted, err := r.withPrompts(ctx, written)
+		r.acts.Interrupt()
 		if err != nil {
 			return false, err
 		}

@@ -67,6 +67,9 @@ func (c *call) record(where level, vars *value.Map, marks value.Marks) {
 }
 
 func (r *Runner) sharedValue(key string, create func() any) any {
+	if r.guessesFor != nil {
+		return r.guessesFor.sharedValue(key, create)
+	}
 	once, ok := r.shared.Load(key)
 	if !ok {
 		once, _ = r.shared.LoadOrStore(key, sync.OnceValue(create))

@@ -75,6 +75,10 @@ func (v *view) Lookup(ev *jinja.Evaluator, name string, terms []any, options *va
 	if v.barsLookup(name) {
 		return nil, preflight.ErrComputed
 	}
+	isGuess := v.runner.guessesFor != nil
+	if isGuess && !lookups.Pure(name) {
+		return nil, errOnlyAGuess
+	}
 	if v.scope.noLookups != nil && !lookups.Pure(name) {
 		v.scope.noLookups.Store(true)
 		return nil, errNoLookups
@@ -82,11 +86,13 @@ func (v *view) Lookup(ev *jinja.Evaluator, name string, terms []any, options *va
 	if v.scope.onlyReads != nil && !lookups.OnlyReads(name) {
 		return nil, v.scope.onlyReads.Err()
 	}
-	if v.scope.host != nil && !lookups.Pure(name) {
-		v.scope.host.lookups.Add(1)
-	}
 	caller := *v
-	caller.Evaluator = ev
+	if caller.Evaluator = ev; isGuess {
+		return lookups.Run(v.ctx, &caller, name, terms, options)
+	}
+	if !lookups.OnlyReads(name) || v.runner.options.Python.ReplacesPlugin(jinja.UseLookup, name) {
+		defer v.runner.acts.Act()()
+	}
 	if lookup := v.runner.options.Lookups[name]; lookup != nil {
 		return caller.runModuleLookup(lookup, name, terms, options)
 	}

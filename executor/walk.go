@@ -18,11 +18,15 @@ type frame struct {
 	// notifiedBy names, for a handler, the tasks that notified it on each host.
 	notifiedBy map[*member][]string
 	premises   map[*member]premise
+	// coming is what follows the task, for reading ahead.
+	coming *coming
 }
 
 // walk runs nodes on members, one task at a time. A member that fails or stops drops out, and the caller deals with it.
 func (b *batch) walk(ctx context.Context, nodes []parser.Node, entered []*member, f frame) error {
-	for _, node := range nodes {
+	outer := f.coming
+	for i, node := range nodes {
+		f.coming = outer.after(nodes[i+1:])
 		members := where(entered, (*member).active)
 		if len(members) == 0 {
 			return nil
@@ -47,6 +51,7 @@ func (b *batch) walk(ctx context.Context, nodes []parser.Node, entered []*member
 
 func (b *batch) block(ctx context.Context, block *parser.Block, members []*member, f frame) error {
 	outer := f
+	f.coming = f.coming.after(block.Always)
 	f.beforeAlways = f.beforeAlways || b.selectsAny(ctx, block.Always)
 	inner, rescues := f, b.selectsAny(ctx, block.Rescue)
 	inner.rescuable = f.rescuable || rescues

@@ -47,6 +47,11 @@ type Engine struct {
 	// quiet is set by Quiet. A variable that is unknown may then not even exist.
 	quiet bool
 
+	*parsed
+}
+
+// parsed holds the trees of the templates that have been used.
+type parsed struct {
 	mu    sync.RWMutex
 	trees map[source]*tree
 
@@ -59,7 +64,7 @@ func New(options Options) *Engine {
 		options: options,
 		plugins: map[UseKind]map[string]*function{UseFilter: ownFilters(), UseTest: ownTests()},
 		globals: globals(),
-		trees:   map[source]*tree{},
+		parsed:  &parsed{trees: map[source]*tree{}},
 	}
 	for kind, added := range map[UseKind]map[string]Func{UseFilter: options.Filters, UseTest: options.Tests} {
 		for name, fn := range added {

@@ -1,6 +1,10 @@
 package jinja
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"goplay/internal/diag"
 	"goplay/internal/value"
 )
@@ -8,10 +12,21 @@ import (
 // Quiet returns an engine like e for looking ahead of a run. It gives no warnings, and a filter or test that would come from
 // Options.Plugin fails with refusal.
 func (e *Engine) Quiet(refusal error) *Engine {
-	quiet := &Engine{quiet: true, options: e.options, plugins: e.plugins, globals: e.globals, statements: e.statements, trees: map[source]*tree{}}
+	quiet := &Engine{quiet: true, options: e.options, plugins: e.plugins, globals: e.globals, statements: e.statements, parsed: e.parsed}
 	quiet.options.Warn, quiet.options.Watched = nil, nil
 	quiet.options.Plugin = func(UseKind, string) (Func, error) { return nil, refusal }
 	return quiet
+}
+
+// OwnOnly returns a quiet engine like e that never asks about plugins, and lacks the named filters too.
+func (e *Engine) OwnOnly(refusal error, without ...string) *Engine {
+	own := e.Quiet(refusal)
+	own.options.Replaces, own.plugins = nil, maps.Clone(e.plugins)
+	own.plugins[UseFilter] = maps.Clone(e.plugins[UseFilter])
+	maps.DeleteFunc(own.plugins[UseFilter], func(name string, _ *function) bool {
+		return slices.Contains(without, name[strings.LastIndexByte(name, '.')+1:])
+	})
+	return own
 }
 
 // Foresee is Condition for a scope in which some values are unknown. One operand that is known may decide an and or an or.

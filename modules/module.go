@@ -49,8 +49,11 @@ type Definition struct {
 	ChangesInventory bool
 	// InOrder runs the hosts one after another, so that what they add to the run keeps their order.
 	InOrder bool
-	// ObservesFiles says that Plan usually only inspects files, so it is worth reading a loop's items ahead.
-	ObservesFiles bool
+	// ObservesFiles says that Plan usually only inspects files, and ObservesHost that it runs passive commands too. Either
+	// lets the task be read ahead. Plan must then have no effect but through its host, since it may be called several times.
+	ObservesFiles, ObservesHost bool
+	// Inert says that the module neither changes a host nor waits for one, so what has been read ahead outlasts it.
+	Inert bool
 	// OnlyReads says that the module never has an effect, so an async job of it that nobody waits for may end with the run.
 	OnlyReads bool
 	// Manages is the kind of thing that the option name names, or for a Kubernetes object its definition.

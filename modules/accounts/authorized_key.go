@@ -16,9 +16,10 @@ import (
 )
 
 var authorizedKeyDefinition = modules.Definition{
-	Name:    "ansible.posix.authorized_key",
-	Summary: "Adds or removes the SSH keys that may log in as a user.",
-	New:     func() modules.Module { return &authorizedKey{} },
+	Name:         "ansible.posix.authorized_key",
+	Summary:      "Adds or removes the SSH keys that may log in as a user.",
+	ObservesHost: true,
+	New:          func() modules.Module { return &authorizedKey{} },
 }
 
 type authorizedKey struct {

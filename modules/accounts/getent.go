@@ -17,6 +17,7 @@ var getentDefinition = modules.Definition{
 	Traits:    event.GivesFacts,
 	Summary:   "Reads a database of the host, such as its users, into the fact getent_DATABASE.",
 	OnlyReads: true,
+	Inert:     true,
 	New:       func() modules.Module { return &getent{} },
 }
 

@@ -14,11 +14,12 @@ import (
 )
 
 var groupDefinition = modules.Definition{
-	Name:    "ansible.builtin.group",
-	Manages: change.Group,
-	Summary: "Creates, renumbers or removes a group.",
-	Notes:   "Linux only, with shadow-utils or BusyBox.",
-	New:     func() modules.Module { return &group{} },
+	Name:         "ansible.builtin.group",
+	Manages:      change.Group,
+	Summary:      "Creates, renumbers or removes a group.",
+	Notes:        "Linux only, with shadow-utils or BusyBox.",
+	ObservesHost: true,
+	New:          func() modules.Module { return &group{} },
 }
 
 type group struct {

@@ -43,7 +43,7 @@ func ask(ctx context.Context, host transport.Host, questions ...question) (answe
 		}
 		host = view.Real()
 	}
-	out, err := hostcmd.AskScript(ctx, host, lookupScript, args...)
+	out, err := hostcmd.Look(ctx, host, transport.Script(lookupScript, args...)...)
 	if err = cmp.Or(err, out.Err()); err != nil {
 		return nil, err
 	}

@@ -21,7 +21,8 @@ var userDefinition = modules.Definition{
 	Summary: "Creates, changes or removes a user.",
 	Notes: "Linux only. Hashes and passphrases travel on a tool's input, never among its arguments. With BusyBox alone, " +
 		"only the groups and password of an existing user can change, and nothing can expire.",
-	New: func() modules.Module { return &user{} },
+	ObservesHost: true,
+	New:          func() modules.Module { return &user{} },
 }
 
 type user struct {

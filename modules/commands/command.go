@@ -12,13 +12,14 @@ import (
 )
 
 var commandDefinition = modules.Definition{
-	Name:     "ansible.builtin.command",
-	Summary:  "Runs a program, without a shell.",
-	FreeForm: "cmd",
-	Verbatim: true,
-	Traits:   event.RunsCommand,
-	Detaches: true,
-	New:      func() modules.Module { return new(command) },
+	Name:         "ansible.builtin.command",
+	Summary:      "Runs a program, without a shell.",
+	FreeForm:     "cmd",
+	Verbatim:     true,
+	Traits:       event.RunsCommand,
+	Detaches:     true,
+	ObservesHost: true,
+	New:          func() modules.Module { return new(command) },
 }
 
 type command struct {

@@ -11,13 +11,14 @@ import (
 )
 
 var shellDefinition = modules.Definition{
-	Name:     "ansible.builtin.shell",
-	Summary:  "Runs a command line in a shell.",
-	FreeForm: "cmd",
-	Verbatim: true,
-	Traits:   event.RunsCommand,
-	Detaches: true,
-	New:      func() modules.Module { return new(shell) },
+	Name:         "ansible.builtin.shell",
+	Summary:      "Runs a command line in a shell.",
+	FreeForm:     "cmd",
+	Verbatim:     true,
+	Traits:       event.RunsCommand,
+	Detaches:     true,
+	ObservesHost: true,
+	New:          func() modules.Module { return new(shell) },
 }
 
 type shell struct {

@@ -19,6 +19,7 @@ var addHostDefinition = modules.Definition{
 	Summary:          "Adds a host to the inventory for the rest of the run.",
 	OncePerPlay:      true,
 	ChangesInventory: true,
+	Inert:            true,
 	LeavesHostAlone:  true,
 	New:              func() modules.Module { return new(addHost) },
 }

@@ -16,6 +16,7 @@ var assertDefinition = modules.Definition{
 	OnlyReads:       true,
 	Summary:         "Fails unless every condition holds.",
 	Unrendered:      []string{"that"},
+	Inert:           true,
 	LeavesHostAlone: true,
 	New:             func() modules.Module { return new(assert) },
 }

@@ -16,6 +16,7 @@ var debugDefinition = modules.Definition{
 	Traits:          event.PrintsMessage,
 	Summary:         "Prints a message or the value of an expression.",
 	Unrendered:      []string{"var"},
+	Inert:           true,
 	LeavesHostAlone: true,
 	New:             func() modules.Module { return new(debug) },
 }

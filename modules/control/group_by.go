@@ -13,6 +13,7 @@ var groupByDefinition = modules.Definition{
 	Summary:          "Puts the host in a group for the rest of the run.",
 	InOrder:          true,
 	ChangesInventory: true,
+	Inert:            true,
 	LeavesHostAlone:  true,
 	New:              func() modules.Module { return new(groupBy) },
 }

@@ -21,6 +21,7 @@ var includeVarsDefinition = modules.Definition{
 	Summary:         "Loads variables from a file, or from every file of a folder.",
 	FreeForm:        "file",
 	SetsVariables:   true,
+	Inert:           true,
 	LeavesHostAlone: true,
 	New:             func() modules.Module { return new(includeVars) },
 }

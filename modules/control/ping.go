@@ -11,6 +11,7 @@ import (
 var pingDefinition = modules.Definition{
 	Name:    "ansible.builtin.ping",
 	Summary: "Checks that the host can be logged in to and answers.",
+	Inert:   true,
 	New:     func() modules.Module { return new(ping) },
 }
 

@@ -14,6 +14,7 @@ var setFactDefinition = modules.Definition{
 	Name:            "ansible.builtin.set_fact",
 	Summary:         "Defines variables of the host for the rest of the run.",
 	SetsVariables:   true,
+	Inert:           true,
 	LeavesHostAlone: true,
 	New:             func() modules.Module { return new(setFact) },
 }

@@ -13,6 +13,7 @@ var setStatsDefinition = modules.Definition{
 	Traits:          event.RecordsStats,
 	Summary:         "Records custom statistics of the run.",
 	InOrder:         true,
+	Inert:           true,
 	LeavesHostAlone: true,
 	New:             func() modules.Module { return new(setStats) },
 }

@@ -13,6 +13,7 @@ var validateArgumentSpecDefinition = modules.Definition{
 	Name:            "ansible.builtin.validate_argument_spec",
 	OnlyReads:       true,
 	Summary:         "Checks variables against an argument specification, as is done for a role's argument_specs.",
+	Inert:           true,
 	LeavesHostAlone: true,
 	New:             func() modules.Module { return new(validateArgumentSpec) },
 }

@@ -20,6 +20,7 @@ var findDefinition = modules.Definition{
 	Name:    "ansible.builtin.find",
 	Summary: "Lists the files in folders that meet all the given conditions.",
 	Notes:   "Files are listed folder by folder, in the order of their names. Without encoding, contains reads files as UTF-8.",
+	Inert:   true,
 	New:     func() modules.Module { return &find{} },
 
 	OnlyReads: true,

@@ -10,11 +10,12 @@ import (
 )
 
 var slurpDefinition = modules.Definition{
-	Name:      "ansible.builtin.slurp",
-	Summary:   "Returns the content of a host's file, in base64.",
-	OnlyReads: true,
-	Platform:  modules.AnyPlatform,
-	New:       func() modules.Module { return &slurp{} },
+	Name:          "ansible.builtin.slurp",
+	Summary:       "Returns the content of a host's file, in base64.",
+	OnlyReads:     true,
+	Platform:      modules.AnyPlatform,
+	ObservesFiles: true,
+	New:           func() modules.Module { return &slurp{} },
 }
 
 type slurp struct {

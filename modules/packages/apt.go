@@ -14,11 +14,12 @@ import (
 )
 
 var aptDefinition = modules.Definition{
-	Name:    "ansible.builtin.apt",
-	Summary: "Installs, upgrades and removes Debian packages.",
-	Notes:   "A deb file that has dependencies needs apt 2.0 or later.",
-	Manages: change.Package,
-	New:     func() modules.Module { return &apt{} },
+	Name:         "ansible.builtin.apt",
+	Summary:      "Installs, upgrades and removes Debian packages.",
+	Notes:        "A deb file that has dependencies needs apt 2.0 or later.",
+	Manages:      change.Package,
+	ObservesHost: true,
+	New:          func() modules.Module { return &apt{} },
 }
 
 type apt struct {

@@ -16,9 +16,10 @@ import (
 )
 
 var aptRepositoryDefinition = modules.Definition{
-	Name:    "ansible.builtin.apt_repository",
-	Summary: "Adds or removes a line in apt's .list files.",
-	New:     func() modules.Module { return &aptRepository{} },
+	Name:         "ansible.builtin.apt_repository",
+	Summary:      "Adds or removes a line in apt's .list files.",
+	ObservesHost: true,
+	New:          func() modules.Module { return &aptRepository{} },
 }
 
 type aptRepository struct {

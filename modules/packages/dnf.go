@@ -16,19 +16,21 @@ import (
 )
 
 var dnfDefinition = modules.Definition{
-	Name:    "ansible.builtin.dnf",
-	Manages: change.Package,
-	Aliases: []string{"ansible.builtin.yum"},
-	Summary: "Installs, upgrades and removes RPM packages with dnf, dnf5 or yum, whichever the host has.",
-	Notes:   "It has been run against dnf 4. For yum 3 and dnf5 it has been tested only against stand-ins. With yum 3 there is no list.",
-	New:     func() modules.Module { return &dnf{} },
+	Name:         "ansible.builtin.dnf",
+	Manages:      change.Package,
+	Aliases:      []string{"ansible.builtin.yum"},
+	Summary:      "Installs, upgrades and removes RPM packages with dnf, dnf5 or yum, whichever the host has.",
+	Notes:        "It has been run against dnf 4. For yum 3 and dnf5 it has been tested only against stand-ins. With yum 3 there is no list.",
+	ObservesHost: true,
+	New:          func() modules.Module { return &dnf{} },
 }
 
 var dnf5Definition = modules.Definition{
-	Name:    "ansible.builtin.dnf5",
-	Manages: change.Package,
-	Summary: "The same as dnf with use_backend set to dnf5.",
-	New:     func() modules.Module { return &dnf{tool: "dnf5"} },
+	Name:         "ansible.builtin.dnf5",
+	Manages:      change.Package,
+	Summary:      "The same as dnf with use_backend set to dnf5.",
+	ObservesHost: true,
+	New:          func() modules.Module { return &dnf{tool: "dnf5"} },
 }
 
 type dnf struct {

@@ -14,9 +14,10 @@ import (
 )
 
 var dpkgSelectionsDefinition = modules.Definition{
-	Name:    "ansible.builtin.dpkg_selections",
-	Summary: "Holds a Debian package, or sets another of dpkg's selections.",
-	New:     func() modules.Module { return &dpkgSelections{} },
+	Name:         "ansible.builtin.dpkg_selections",
+	Summary:      "Holds a Debian package, or sets another of dpkg's selections.",
+	ObservesHost: true,
+	New:          func() modules.Module { return &dpkgSelections{} },
 }
 
 type dpkgSelections struct {
@@ -28,7 +29,7 @@ func (m *dpkgSelections) Plan(ctx context.Context, task *modules.Task) (modules.
 	if err := task.Lock(ctx, dpkgDatabase); err != nil {
 		return modules.Plan{}, err
 	}
-	listed, err := hostcmd.Ask(ctx, task.Host, "dpkg", "--get-selections", "--", m.Name)
+	listed, err := hostcmd.Look(ctx, task.Host, "dpkg", "--get-selections", "--", m.Name)
 	if err = cmp.Or(err, listed.Err()); err != nil {
 		return modules.Plan{}, err
 	}

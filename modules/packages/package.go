@@ -12,11 +12,12 @@ import (
 )
 
 var packageDefinition = modules.Definition{
-	Name:    "ansible.builtin.package",
-	Manages: change.Package,
-	Summary: "Installs or removes packages with the host's own package manager.",
-	Notes:   "Every option but use goes to the manager's module. For others than apt, dnf and yum, that is Ansible's, which needs Python.",
-	New:     func() modules.Module { return &anyPackage{} },
+	Name:         "ansible.builtin.package",
+	Manages:      change.Package,
+	Summary:      "Installs or removes packages with the host's own package manager.",
+	Notes:        "Every option but use goes to the manager's module. For others than apt, dnf and yum, that is Ansible's, which needs Python.",
+	ObservesHost: true,
+	New:          func() modules.Module { return &anyPackage{} },
 }
 
 var backends = map[string]*modules.Definition{

@@ -23,6 +23,7 @@ var packageFactsDefinition = modules.Definition{
 	Summary:   "Lists the installed packages in ansible_facts.packages.",
 	Notes:     "It reads apt, rpm and apk.",
 	OnlyReads: true,
+	Inert:     true,
 	New:       func() modules.Module { return &packageFacts{} },
 }
 

@@ -7,6 +7,7 @@ import (
 	"embed"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"goplay/internal/host/hostcmd"
@@ -44,7 +45,12 @@ func survey(ctx context.Context, host transport.Host, name string, args ...strin
 	if err != nil {
 		return nil, err
 	}
-	out, err := hostcmd.AskScript(ctx, host, string(script), args...)
+	command := transport.Command{Argv: transport.Script(string(script), args...), ReadOnly: true}
+	command.Passive = slices.Contains([]string{"dpkg", "rpm", "apt-files"}, name)
+	if name == "dpkg" {
+		command.Pools, command.Operands = true, len(args)
+	}
+	out, err := hostcmd.Do(ctx, host, command)
 	if err != nil {
 		return nil, err
 	}

@@ -19,10 +19,11 @@ import (
 )
 
 var yumRepositoryDefinition = modules.Definition{
-	Name:    "ansible.builtin.yum_repository",
-	Summary: "Keeps one repository in a .repo file.",
-	Notes:   "A change rewrites the whole file, without its comments.",
-	New:     func() modules.Module { return &yumRepository{} },
+	Name:          "ansible.builtin.yum_repository",
+	Summary:       "Keeps one repository in a .repo file.",
+	Notes:         "A change rewrites the whole file, without its comments.",
+	ObservesFiles: true,
+	New:           func() modules.Module { return &yumRepository{} },
 }
 
 type yumRepository struct {

@@ -21,9 +21,10 @@ import (
 )
 
 var cronDefinition = modules.Definition{
-	Name:    "ansible.builtin.cron",
-	Summary: "Keeps a named job or a variable in a user's crontab, or in a file of /etc/cron.d.",
-	New:     func() modules.Module { return new(cron) },
+	Name:         "ansible.builtin.cron",
+	Summary:      "Keeps a named job or a variable in a user's crontab, or in a file of /etc/cron.d.",
+	ObservesHost: true,
+	New:          func() modules.Module { return new(cron) },
 }
 
 type cron struct {
@@ -227,7 +228,7 @@ func (m *cron) openCrontab(ctx context.Context, task *modules.Task) (cronStore, 
 	if err := task.Lock(ctx, "/var/spool/cron/"+user); err != nil {
 		return store, err
 	}
-	out, err := hostcmd.Ask(ctx, task.Host, append(store.argv, "-l")...)
+	out, err := hostcmd.Look(ctx, task.Host, append(store.argv, "-l")...)
 	const noTable = 1
 	if err != nil || out.Code == noTable && !refusedByCron.MatchString(out.Stderr) {
 		return store, err

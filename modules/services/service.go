@@ -22,7 +22,8 @@ var serviceDefinition = modules.Definition{
 	Summary: "Starts, stops and enables a service with whatever manages the host's services.",
 	Notes: "Drives systemd, OpenRC and System V init scripts, on Linux only; OpenRC is untested. " +
 		"runit, svc, launchd and openwrt_init take Ansible's module, which needs Python. Other options go to `systemd_service` or `sysvinit`.",
-	New: func() modules.Module { return new(service) },
+	ObservesHost: true,
+	New:          func() modules.Module { return new(service) },
 }
 
 var (

@@ -26,7 +26,8 @@ var systemdDefinition = modules.Definition{
 	Summary: "Starts, stops, enables and masks systemd units.",
 	Notes: "`enabled` follows an alias to its unit, and `Also=` to a unit's partners. A static or generated unit cannot be " +
 		"disabled: the task is ok, with a warning.",
-	New: func() modules.Module { return new(systemd) },
+	ObservesHost: true,
+	New:          func() modules.Module { return new(systemd) },
 }
 
 type systemd struct {
@@ -137,7 +138,7 @@ func (m *systemd) observe(ctx context.Context, host transport.Host) (unit, error
 	if m.Enabled != nil && !*m.Enabled {
 		boot = "off"
 	}
-	out, err := m.ask(ctx, host, transport.Script(unitScript, m.Name, m.Scope, boot)...)
+	out, err := m.describeUnit(ctx, host, boot)
 	if err == nil && out.Code != 0 {
 		// If systemctl is missing, running it alone gives the usual error for a missing tool.
 		_, err = m.ask(ctx, host, "systemctl", "--version")

@@ -2,16 +2,59 @@ package services
 
 import (
 	"cmp"
+	"context"
 	_ "embed"
 	"slices"
 	"strings"
 
 	"goplay/internal/host/hostcmd"
+	"goplay/internal/host/transport"
 	"goplay/internal/value"
 )
 
 //go:embed unit.sh
 var unitScript string
+
+//go:embed units.sh
+var unitsScript string
+
+// describeUnit returns what unit.sh prints of a unit.
+func (m *systemd) describeUnit(ctx context.Context, host transport.Host, boot string) (hostcmd.Output, error) {
+	wanted := boot + ":" + m.Name
+	command := transport.Command{
+		Argv: transport.Script("describe() {\n"+unitScript+"}\n"+unitsScript, m.Scope, wanted), Env: m.env,
+		// A user's manager may be started by the question.
+		ReadOnly: true, Passive: m.Scope == "system", Pools: true, Operands: 1,
+	}
+	out, err := hostcmd.Do(ctx, host, command)
+	own, ok := pickUnit(out, wanted)
+	if err == nil && out.Code == 0 && !ok {
+		command.Passive = false
+		out, err = hostcmd.Do(ctx, host, command)
+		own, _ = pickUnit(out, wanted)
+	}
+	out.Stdout = own
+	return out, err
+}
+
+// pickUnit finds one unit in the output of units.sh. It fails if it cannot tell that unit's part from the others'.
+func pickUnit(out hostcmd.Output, wanted string) (description string, ok bool) {
+	parts := strings.Split(out.Stdout, "\x00")
+	units, shown := len(parts)/2, strings.Split(parts[len(parts)-1], "\n\n")
+	if len(shown) != units || units > 1 && out.Stderr != "" {
+		return "", false
+	}
+	for i := range units {
+		if parts[2*i] != wanted {
+			continue
+		}
+		if _, own := readReport(parts[2*i+1]); strings.TrimSpace(own) != "" {
+			return parts[2*i+1], true
+		}
+		return parts[2*i+1] + shown[i], true
+	}
+	return "", false
+}
 
 // unit is what systemd knows of a name.
 type unit struct {

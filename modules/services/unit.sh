@@ -1,8 +1,7 @@
 #!/bin/sh
 # Describes a systemd unit. Arguments: its name, its scope, and what matters of its setting at boot: nothing, "any",
-# or "off" if it is to be disabled.
-unit=$1 scope=$2 boot=$3
-command -v systemctl >/dev/null || exit 127
+# or "off" if it is to be disabled. A fourth says that units.sh has its properties already.
+unit=$1 scope=$2 boot=$3 has_properties=$4
 
 setting_of() { systemctl "--$scope" is-enabled -- "$1" 2>/dev/null; }
 
@@ -44,9 +43,11 @@ case $unit in
   *.service | *.socket | *.target | *.timer | *.path | *.mount | *.automount | *.swap | *.slice | *.scope | *.device) full=$unit ;;
   *) full=$unit.service ;;
 esac
-real=$unit
-shown=$(systemctl "--$scope" show -- "$unit")
-case $shown in *LoadState=*) ;; *) boot=${boot:-any} ;; esac
+real=$unit shown=
+if [ -z "$has_properties" ]; then
+  shown=$(systemctl "--$scope" show -- "$unit")
+  case $shown in *LoadState=*) ;; *) boot=${boot:-any} ;; esac
+fi
 
 if [ "$boot" ]; then
   setting=$(setting_of "$unit")

@@ -20,9 +20,10 @@ import (
 )
 
 var alternativesDefinition = modules.Definition{
-	Name:    "community.general.alternatives",
-	Summary: "Registers and selects a program with update-alternatives.",
-	New:     func() modules.Module { return new(alternatives) },
+	Name:         "community.general.alternatives",
+	Summary:      "Registers and selects a program with update-alternatives.",
+	ObservesHost: true,
+	New:          func() modules.Module { return new(alternatives) },
 }
 
 type alternatives struct {

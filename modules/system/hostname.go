@@ -19,10 +19,11 @@ import (
 )
 
 var hostnameDefinition = modules.Definition{
-	Name:    "ansible.builtin.hostname",
-	Summary: "Sets the host's name, and the facts that follow from it.",
-	Notes:   "Linux only. Without systemd, the name takes effect at the next boot, except on Alpine. `/etc/hosts` is left alone.",
-	New:     func() modules.Module { return new(hostname) },
+	Name:         "ansible.builtin.hostname",
+	Summary:      "Sets the host's name, and the facts that follow from it.",
+	Notes:        "Linux only. Without systemd, the name takes effect at the next boot, except on Alpine. `/etc/hosts` is left alone.",
+	ObservesHost: true,
+	New:          func() modules.Module { return new(hostname) },
 }
 
 type hostname struct {

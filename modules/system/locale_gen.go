@@ -16,9 +16,10 @@ import (
 )
 
 var localeGenDefinition = modules.Definition{
-	Name:    "community.general.locale_gen",
-	Summary: "Generates or removes locales through /etc/locale.gen.",
-	New:     func() modules.Module { return new(localeGen) },
+	Name:         "community.general.locale_gen",
+	Summary:      "Generates or removes locales through /etc/locale.gen.",
+	ObservesHost: true,
+	New:          func() modules.Module { return new(localeGen) },
 }
 
 type localeGen struct {

@@ -19,10 +19,11 @@ import (
 )
 
 var sysctlDefinition = modules.Definition{
-	Name:    "ansible.posix.sysctl",
-	Summary: "Keeps a kernel setting in sysctl.conf, and loads it.",
-	Notes:   "Loading needs Linux's sysctl. Tested on files and dry runs only, since the test machine shares its kernel.",
-	New:     func() modules.Module { return new(sysctl) },
+	Name:         "ansible.posix.sysctl",
+	Summary:      "Keeps a kernel setting in sysctl.conf, and loads it.",
+	Notes:        "Loading needs Linux's sysctl. Tested on files and dry runs only, since the test machine shares its kernel.",
+	ObservesHost: true,
+	New:          func() modules.Module { return new(sysctl) },
 }
 
 type sysctl struct {

@@ -18,10 +18,11 @@ import (
 )
 
 var timezoneDefinition = modules.Definition{
-	Name:    "community.general.timezone",
-	Summary: "Sets the host's time zone.",
-	Notes:   "Linux only. `hwclock` needs timedatectl, and is tested in check mode only.",
-	New:     func() modules.Module { return new(timezone) },
+	Name:         "community.general.timezone",
+	Summary:      "Sets the host's time zone.",
+	Notes:        "Linux only. `hwclock` needs timedatectl, and is tested in check mode only.",
+	ObservesHost: true,
+	New:          func() modules.Module { return new(timezone) },
 }
 
 type timezone struct {

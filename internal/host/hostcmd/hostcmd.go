@@ -88,6 +88,11 @@ func AskScript(ctx context.Context, host transport.Host, script string, args ...
 	return Ask(ctx, host, transport.Script(script, args...)...)
 }
 
+// Look is Ask for a passive tool, which may be run before its task's turn. transport.Command says what that requires.
+func Look(ctx context.Context, host transport.Host, argv ...string) (Output, error) {
+	return Do(ctx, host, transport.Command{Argv: argv, ReadOnly: true, Passive: true})
+}
+
 func withSbin(path string) string {
 	folders := strings.Split(cmp.Or(path, "/usr/bin:/bin"), ":")
 	for _, folder := range []string{"/sbin", "/usr/sbin", "/usr/local/sbin"} {

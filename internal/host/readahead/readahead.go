@@ -1,135 +1,78 @@
-// Package readahead lets the items of a loop observe a host side by side, before their turn. They can only read.
+// Package readahead keeps a host's answers to the questions that coming tasks are expected to ask.
+//
+// The executor guesses at the coming tasks, and runs their modules on a Guesses, which collects their questions. A wrong
+// guess costs only time, because an answer serves only the very same question, asked through the same Login.
 package readahead
 
 import (
-	"context"
-	"errors"
-	"io"
-	"maps"
-	"net"
-	"slices"
+	"fmt"
 	"sync"
-	"sync/atomic"
+	"time"
 
-	"goplay/internal/diag"
 	"goplay/internal/host/transport"
 )
 
-// Group sends the inspections of its items as one, which saves the host from starting its tools for each. They are
-// sent once every item is waiting for its answer, or has finished.
-type Group struct {
-	mu      sync.Mutex
-	running int
-	waiting []*inspection
+// life is how long an answer stays valid. It is short because a host can change at any time.
+const life = time.Second
+
+// Run knows when anything in a run acts. Two hosts may be one machine, and one machine can change another, so whatever
+// acts makes the answers of all hosts stale.
+type Run struct {
+	mu     sync.Mutex
+	acting int
+	// epoch counts the starts and the ends of acts.
+	epoch int
 }
 
-// NewGroup returns a group for so many items. Each must call Finish.
-func NewGroup(items int) *Group { return &Group{running: items} }
-
-// Finish says that an item will make no more inspections.
-func (g *Group) Finish(ctx context.Context) { g.pause(ctx, nil) }
-
-type inspection struct {
-	via     *Host
-	queries []transport.Query
-	files   []transport.File
-	err     error
-	done    chan struct{}
+// Act says that something may be changing a host, or waiting for one to change, until end is called.
+func (r *Run) Act() (end func()) {
+	r.count(1)
+	return sync.OnceFunc(func() { r.count(-1) })
 }
 
-// Host is one item's transport.Host. It refuses every call that is not sure to leave the host alone.
-type Host struct {
-	Real  transport.Host
-	Group *Group
-	// Items may differ in whom they run as and in their environment. Only those that do not can share an inspection.
-	Settings transport.Settings
-	Become   transport.Become
-	Env      map[string]string
+// Interrupt makes all answers stale.
+func (r *Run) Interrupt() { r.count(0) }
 
-	refused atomic.Bool
+func (r *Run) count(acts int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.acting += acts
+	r.epoch++
 }
 
-// Refused reports whether the module asked for more than a read. Its plan is then worthless, even if it hid the error.
-func (h *Host) Refused() bool { return h.refused.Load() }
-
-func (h *Host) refuse() error {
-	h.refused.Store(true)
-	return errors.New("an item that is read ahead can only read files")
+func (r *Run) state() (epoch, acting int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.epoch, r.acting
 }
 
-func (h *Host) Run(context.Context, transport.Command) (transport.Output, error) {
-	return transport.Output{}, h.refuse()
+// Login is all that an answer depends on, besides the question and the state of the host.
+type Login struct {
+	settings    transport.Settings
+	become      transport.Become
+	environment string
 }
 
-func (h *Host) Apply(context.Context, ...transport.Change) error { return h.refuse() }
-
-func (h *Host) Dial(context.Context, string, string) (net.Conn, error) { return nil, h.refuse() }
-
-func (h *Host) Account(ctx context.Context) (*transport.Account, error) { return h.Real.Account(ctx) }
-
-func (h *Host) Walk(ctx context.Context, walk transport.Walk) ([]transport.File, error) {
-	return h.Real.Walk(ctx, walk)
+// NewLogin returns the login of a task with that environment.
+func NewLogin(settings transport.Settings, become transport.Become, env map[string]string) Login {
+	return Login{settings, become, fmt.Sprintf("%q", env)}
 }
 
-func (h *Host) Read(ctx context.Context, path string, to io.Writer) error {
-	return h.Real.Read(ctx, path, to)
+// isDistant is false where asking costs no round trip, and for Windows, whose shell answers no surveys.
+func (l Login) isDistant() bool { return l.settings.Kind != "local" && l.settings.WindowsShell == "" }
+
+// question is a query, or else a command in a form that can be compared.
+type question struct {
+	query   transport.Query
+	command string
 }
 
-func (h *Host) sameAs(other *Host) bool {
-	return h.Settings == other.Settings && h.Become == other.Become && maps.Equal(h.Env, other.Env)
+func commandQuestion(c transport.Command) question {
+	return question{command: fmt.Sprintf("%q %q", c.Argv, c.Env)}
 }
 
-func (h *Host) Inspect(ctx context.Context, queries ...transport.Query) ([]transport.File, error) {
-	in := &inspection{via: h, queries: queries, done: make(chan struct{})}
-	h.Group.pause(ctx, in)
-	<-in.done
-	return in.files, in.err
-}
-
-// pause is called by an item that has an inspection to make, or with nil by one that has finished.
-func (g *Group) pause(ctx context.Context, in *inspection) {
-	g.mu.Lock()
-	if in != nil {
-		g.waiting = append(g.waiting, in)
-	}
-	var due []*inspection
-	if g.running--; g.running <= 0 {
-		due, g.waiting = g.waiting, nil
-		g.running += len(due)
-	}
-	g.mu.Unlock()
-	for len(due) > 0 {
-		first := due[0].via
-		differs := func(in *inspection) bool { return !in.via.sameAs(first) }
-		go inspectTogether(ctx, slices.DeleteFunc(slices.Clone(due), differs))
-		due = slices.DeleteFunc(due, func(in *inspection) bool { return !differs(in) })
-	}
-}
-
-func inspectTogether(ctx context.Context, inspections []*inspection) {
-	var queries []transport.Query
-	for _, in := range inspections {
-		queries = append(queries, in.queries...)
-	}
-	// Items often ask the same, as those of a loop that edits one file do.
-	positions, distinct := map[transport.Query]int{}, queries[:0:0]
-	for _, query := range queries {
-		if _, known := positions[query]; !known {
-			positions[query], distinct = len(distinct), append(distinct, query)
-		}
-	}
-	files, err := inspections[0].via.inspectNow(ctx, distinct)
-	for _, in := range inspections {
-		if in.err = err; err == nil {
-			for _, query := range in.queries {
-				in.files = append(in.files, files[positions[query]])
-			}
-		}
-		close(in.done)
-	}
-}
-
-func (h *Host) inspectNow(ctx context.Context, queries []transport.Query) (_ []transport.File, err error) {
-	defer diag.Recover(&err)
-	return h.Real.Inspect(ctx, queries...)
+// answer is that to a query or to a command.
+type answer struct {
+	file   transport.File
+	output transport.Output
 }

@@ -77,9 +77,18 @@ type Command struct {
 	// Finishes leaves the command running when ctx ends or the connection is lost, because stopping it halfway would
 	// do harm, as it does to a package manager.
 	Finishes bool
+	// Passive declares that a ReadOnly command looks only at the host's own state, ends soon, prints little and leaves
+	// nothing running. It may then be run before its task's turn, and for a task that never runs.
+	Passive bool
+	// Pools says that a passive command may be given other commands' operands after its own, which are its last Operands
+	// arguments. Whoever reads its output then skips what is about the others.
+	Pools    bool
+	Operands int
 
 	// inline is what Argv runs, if Inline made the command.
 	inline *inlineScript
+	// sequel is set by RunAndAsk.
+	sequel *sequel
 }
 
 // Output is how a command ended. Code is the negated signal number where the host reports a signal.
@@ -101,6 +110,8 @@ type Query struct {
 	RealPath bool
 	// Probe is shell code that only reads. If the path exists, it runs with the path as $1 and the task's environment.
 	Probe string
+	// InTurn keeps the query from being read ahead, for a probe that could be noticed.
+	InTurn bool
 }
 
 // Walk asks about everything below Root.

@@ -40,7 +40,7 @@ func (o *opening) send(ctx context.Context, s *shell) {
 	}
 	reply := make(chan inlineReply, 1)
 	o.sentTo, o.reply = s, reply
-	go func() { reply <- s.askInline(ctx, o.code) }()
+	go func() { reply <- s.askInline(ctx, o.code, nil) }()
 }
 
 func (r remote) runInline(ctx context.Context, command Command) (int, error) {
@@ -52,13 +52,17 @@ func (r remote) runInline(ctx context.Context, command Command) (int, error) {
 		command.inline.code + "\n)\ngp_leave_inline"}
 	var reply inlineReply
 	err = r.use(ctx, claim{how: querying, needsEnvironment: true, canCheckItself: true, opening: first}, func(t turn) error {
+		code := first.code
+		if command.sequel != nil {
+			code += "\n" + command.sequel.code(t.shell) + "gp_say end"
+		}
 		switch {
 		case first.sentTo == t.shell:
 			first.sentTo, reply = nil, <-first.reply
 		case t.checkFresh:
-			reply = t.askInline(ctx, "if gp_is_fresh; then\n"+first.code+"\nfi")
+			reply = t.askInline(ctx, "if gp_is_fresh; then\n"+code+"\nfi", command.sequel)
 		default:
-			reply = t.askInline(ctx, first.code)
+			reply = t.askInline(ctx, code, command.sequel)
 		}
 		return reply.err
 	})
@@ -70,14 +74,16 @@ func (r remote) runInline(ctx context.Context, command Command) (int, error) {
 	return reply.Code, errors.Join(outErr, errErr)
 }
 
-func (s *shell) askInline(ctx context.Context, code string) inlineReply {
+func (s *shell) askInline(ctx context.Context, code string, after *sequel) inlineReply {
 	var stdout, stderr boundedBuffer
 	var label string
 	err := s.ask(ctx, code, func(x *exchange) (err error) {
 		if label, _, err = x.next(); err != nil || label != "begun" {
 			return err
 		}
-		label, err = x.bothRecords(&stdout, &stderr)
+		if label, err = x.bothRecords(&stdout, &stderr); err == nil && after != nil {
+			after.follow(x)
+		}
 		return err
 	})
 	number, exited := strings.CutPrefix(label, "exit ")

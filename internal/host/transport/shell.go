@@ -30,7 +30,7 @@ func script(name string) string {
 
 var library = sync.OnceValue(func() string {
 	return script("base") + script("login") + script("run") + script("stop") + script("locale") +
-		script("tempdir") + script("inspect") + script("apply") + script("tree")
+		script("tempdir") + script("inspect") + script("apply") + script("tree") + script("survey")
 })
 
 // shell is a long-lived POSIX shell on a host. Requests that only read may be pipelined by several goroutines;

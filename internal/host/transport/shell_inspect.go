@@ -14,7 +14,7 @@ import (
 const pathsPerCall = 256
 
 func (s *shell) inspect(ctx context.Context, env map[string]string, queries []Query) ([]File, error) {
-	code := s.inspection(queries)
+	code := s.inspection(queries) + "gp_say end"
 	if slices.ContainsFunc(queries, func(query Query) bool { return query.Probe != "" }) {
 		environment, err := defineEnvironment(env)
 		if err != nil {
@@ -73,7 +73,7 @@ func (s *shell) inspection(queries []Query) string {
 	for _, kind := range kinds {
 		code.WriteString(following(kind.follow) + inBatches(summed[kind], "gp_sum", kind.algorithm))
 	}
-	return code.String() + singly.String() + "gp_say end"
+	return code.String() + singly.String()
 }
 
 func following(follow bool) string { return "gp_follow=" + flag(follow) + "\n" }

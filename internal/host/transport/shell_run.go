@@ -38,6 +38,13 @@ func (s *shell) run(ctx context.Context, command Command, options runOptions) (i
 	code := environment + fmt.Sprintf("gp_dir=%s gp_input=%s gp_wants_utf8=%s gp_finishes=%s gp_look_before=%s gp_look_after=%s\n",
 		shellwords.Quote(s.abs(command.Dir)), shellwords.Quote(input), flag(command.UTF8), flag(command.Finishes),
 		flag(options.checkBefore), flag(options.checkAfter))
+	// Any change makes a scripted shell stale.
+	if s.scripted && options.checkAfter {
+		command.sequel = nil
+	}
+	if code += "gp_has_sequel=" + flag(command.sequel != nil) + "\n"; command.sequel != nil {
+		code += "gp_sequel() {\n" + command.sequel.code(s) + "}\n"
+	}
 	run := "gp_run " + shellwords.Join(command.Argv)
 	if command.Scratch && command.Dir == "" && s.displaced {
 		name := tempPath("", s.tempPrefix, s.self.Process)
@@ -121,8 +128,19 @@ func (r *running) follow(x *exchange) error {
 	if err := x.each(x.noteStale); err != nil {
 		return err
 	}
-	if x.unconfirmed.Store(true); r.code <= 128 {
-		return x.send(context.WithoutCancel(x.ctx), []byte("done\n"))
+	x.unconfirmed.Store(true)
+	after := r.command.sequel
+	if r.code <= 128 {
+		err := x.send(context.WithoutCancel(x.ctx), []byte("done\n"))
+		if err == nil && after != nil {
+			after.follow(x)
+		}
+		return err
+	}
+	if after != nil {
+		if err := after.read(x); err != nil {
+			return err
+		}
 	}
 	if err := x.send(x.ctx, []byte("explain\n")); err != nil {
 		return err

@@ -32,6 +32,8 @@ type Config struct {
 	HashBehaviour, AnsibleManaged  string
 	// RunOnce is "", "first_eligible" or "first_host".
 	RunOnce string
+	// ReadAhead lets a task's questions to its host share a round trip with those of later tasks.
+	ReadAhead bool
 	// PrivateRoleVars is nil unless it was set, since writing false differs from leaving it out.
 	PrivateRoleVars                              *bool
 	InjectFactsAsVars                            bool

@@ -70,6 +70,7 @@ func (c *Config) runSettings() []setting {
 		{"DEFAULT_GATHERING", "gathering", "ANSIBLE_GATHERING", oneOf(&c.Gathering, "implicit", "explicit", "smart"), "implicit"},
 		{"DEFAULT_HASH_BEHAVIOUR", "hash_behaviour", "ANSIBLE_HASH_BEHAVIOUR", oneOf(&c.HashBehaviour, "replace", "merge"), "replace"},
 		{"DEFAULT_MANAGED_STR", "ansible_managed", "", &c.AnsibleManaged, "Ansible managed"},
+		{"GOPLAY_READ_AHEAD", "goplay.read_ahead", "GOPLAY_READ_AHEAD", &c.ReadAhead, "true"},
 		{"GOPLAY_RUN_ONCE", "goplay.run_once", "GOPLAY_RUN_ONCE", oneOf(&c.RunOnce, "", "first_eligible", "first_host"), ""},
 		{"GOPLAY_RESUME", "goplay.resume", "GOPLAY_RESUME", path{&c.ResumeFile}, ""},
 		{"INJECT_FACTS_AS_VARS", "inject_facts_as_vars", "ANSIBLE_INJECT_FACT_VARS", &c.InjectFactsAsVars, "true"},

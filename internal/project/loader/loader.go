@@ -25,6 +25,8 @@ type Loader struct {
 	keyring *vault.Keyring
 	warn    func(diag.Warning)
 	files   sync.Map // path to *file
+	// behind is set in a loader that Tentative has made.
+	behind *Loader
 }
 
 // file is the cached state of one path.
@@ -53,6 +55,9 @@ func (l *Loader) Keyring() *vault.Keyring { return l.keyring }
 // Read returns a file's content, decrypted if it is vault data.
 func (l *Loader) Read(path string) (data []byte, vaulted bool, err error) {
 	l.noteRead(path)
+	if err := l.checkTentative(path); err != nil {
+		return nil, false, err
+	}
 	if data, err = ReadFile(path); err != nil {
 		return nil, false, readError(path, err)
 	}
@@ -133,6 +138,9 @@ func (l *Loader) refresh(f *file, path string) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return readError(path, err)
+	}
+	if err := l.checkTentative(path); err != nil || l.borrow(f, path, info) {
+		return err
 	}
 	if f.settled && (!info.Mode().IsRegular() || unchanged(f.info, info)) {
 		return nil

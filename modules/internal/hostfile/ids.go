@@ -47,7 +47,7 @@ func (b *Batch) lookUp(ctx context.Context, kind idKind, name string, exists boo
 
 func (b *Batch) askID(ctx context.Context, kind idKind, name string) (int, error) {
 	const getentNotFound = 2
-	out, err := b.task.Host.Run(ctx, transport.Command{ReadOnly: true, Argv: []string{"getent", "--", kind.database, name}})
+	out, err := b.task.Host.Run(ctx, transport.Command{ReadOnly: true, Passive: true, Argv: []string{"getent", "--", kind.database, name}})
 	var noGetent *fs.PathError
 	switch {
 	case errors.As(err, &noGetent):

@@ -43,7 +43,7 @@ gp_hello() {
 	gp_tmout=${TMOUT-} gp_login_home=$PWD
 	unset TMOUT
 	exec 7<&0 8>&1 9>&2 2>/dev/null
-	gp_secret=$1 gp_temp='' gp_spare='' gp_path=$PATH gp_locale=${LC_ALL-} gp_had_locale=${LC_ALL+yes}
+	gp_secret=$1 gp_temp='' gp_spare='' gp_avoided='' gp_path=$PATH gp_locale=${LC_ALL-} gp_had_locale=${LC_ALL+yes}
 	gp_begin 0
 	gp_say start >&9
 	gp_say start

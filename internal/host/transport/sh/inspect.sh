@@ -59,7 +59,7 @@ gp_targets() {
 	done
 }
 
-gp_is_readable() { [ -f "$1" ] && [ -r "$1" ] && { [ -n "$gp_follow" ] || [ ! -L "$1" ]; }; }
+gp_is_readable() { [ -f "$1" ] && [ -r "$1" ] && { [ -n "$gp_follow" ] || [ ! -L "$1" ]; } && gp_may_open "$1"; }
 
 # gp_sum ALGORITHM PATH... reports checksums. Tools escape unusual names in different ways, so those are summed one by one.
 gp_sum() {
@@ -106,6 +106,7 @@ gp_content() { ! gp_is_readable "$2" || gp_read "content $1" "$2"; }
 # gp_probe INDEX PATH CODE. The request defines gp_environment.
 gp_probe() {
 	[ -e "$2" ] || [ -L "$2" ] || return 0
+	gp_may_open "$2" || return 0
 	(gp_code=$3 && set -- "$2" && gp_environment && eval "$gp_code") </dev/null
 	gp_say "probe $1"
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2034,SC2154 # the files of this folder share their variables
 # Runs a task's command. The request defines gp_environment, and sets gp_dir, gp_input, gp_wants_utf8, gp_finishes,
-# gp_look_before and gp_look_after.
+# gp_look_before, gp_look_after and gp_has_sequel. With that, it also defines gp_sequel, whose records follow the reply.
 #
 # The command writes to pipes of its own, so that what it leaves running can never write into a later reply.
 # All the parts are members of pipelines, because a background job would start with SIGINT ignored.
@@ -13,8 +13,9 @@ gp_run() {
 		{ gp_supervise "$@" 4>&1 2>&5 | gp_relay >&9; } 3>&1 | gp_relay >&8
 		gp_say drained >&9
 		gp_say drained >&8
-		[ -z "$gp_look_after" ] || gp_is_fresh >&8
+		[ -z "$gp_look_after" ] || gp_is_fresh >&8 || gp_sequel() { :; }
 		gp_say end >&8
+		[ -z "$gp_has_sequel" ] || { gp_sequel; gp_say end; } >&8 2>/dev/null
 	} 5>&1 | gp_watch
 	exec 6<&-
 }
