@@ -10,7 +10,7 @@ import (
 
 // convergedRoundTrips runs tasks twice, and counts the round trips that the second run needs beyond logging in.
 // On a busy machine, requests may be split up, and what was read ahead may expire. So a count above most is taken again.
-func convergedRoundTrips(t *testing.T, tasks string, most int) (trips int) {
+func convergedRoundTrips(t *testing.T, tasks string, most int, readsAhead bool) (trips int) {
 	server := testenv.SSHD(t)
 	count := func(tasks string, runs int) (last int) {
 		p, relay := newProject(t, server, "\n- ping:"+tasks), testenv.NewRelay(t, server.Port)
@@ -18,6 +18,10 @@ func convergedRoundTrips(t *testing.T, tasks string, most int) (trips int) {
 		p.write("hosts.ini", "web"+p.behind(relay))
 		p.write("item.j2", "{{ item | default('alone') }}\n")
 		p.write("out/.keep", "")
+		p.write("ansible.cfg", fmt.Sprintf("[goplay]\nread_ahead = %t\n", readsAhead))
+		p.write("roles/files/vars/own.yml", "place: '{{ dir }}out/role'")
+		p.write("roles/files/tasks/main.yml", "[include_vars: own.yml, set_fact: {folder: '{{ place }}'}, {include_tasks: one.yml, loop: [1, 2, 3]}]")
+		p.write("roles/files/tasks/one.yml", "[file: {path: '{{ folder }}{{ item }}', state: directory}]")
 		for run := range runs {
 			before, changed := relay.RoundTrips(), "changed="
 			if run == runs-1 {
@@ -51,7 +55,7 @@ func TestATaskThatChangesNothingTakesOneRoundTrip(t *testing.T) {
 - lineinfile: {path: "{{ dir }}out/l", line: "%[1]d", create: true}
 - stat: {path: "{{ dir }}out/l"}`, i)
 	}
-	if got := convergedRoundTrips(t, tasks.String(), most); got > most {
+	if got := convergedRoundTrips(t, tasks.String(), most, false); got > most {
 		t.Errorf("%d tasks took %d round trips", rounds*kinds, got)
 	}
 }
@@ -63,8 +67,35 @@ func TestAConvergedLoopSharesItsRoundTrips(t *testing.T) {
 		`copy: {src: item.j2, dest: "{{ dir }}out/{{ item }}"}`,
 		`file: {path: "{{ dir }}out/{{ item }}", state: directory}`,
 	} {
-		if got := convergedRoundTrips(t, "\n- "+task+"\n  register: done\n  loop: '{{ range(100) | list }}'", most); got > most {
+		if got := convergedRoundTrips(t, "\n- "+task+"\n  register: done\n  loop: '{{ range(100) | list }}'", most, true); got > most {
 			t.Errorf("100 items of %s took %d round trips", task, got)
 		}
+	}
+}
+
+func TestConvergedTasksShareTheirRoundTrips(t *testing.T) {
+	const rounds = 5
+	const tasks = `
+- template: {src: item.j2, dest: "{{ dir }}out/t%[1]d", mode: "0640"}
+- include_role: {name: files}
+- block:
+    - stat: {path: "{{ dir }}out/t%[1]d"}
+      register: found
+    - command: "false"
+      when: not found.stat.exists
+  always:
+    - command: {cmd: "touch {{ dir }}out/c%[1]d", creates: "{{ dir }}out/c%[1]d"}
+- lineinfile: {path: "{{ dir }}out/l", line: "%[1]d", create: true}`
+	var alone, withCommands string
+	for i := range rounds {
+		alone += fmt.Sprintf(tasks, i)
+		withCommands += "\n- {command: 'true', changed_when: false}" + fmt.Sprintf(tasks, i)
+	}
+	if got := convergedRoundTrips(t, alone, 1+loginJitter, true); got > 1+loginJitter {
+		t.Errorf("the tasks took %d round trips", got)
+	}
+	// The relay counts a command twice, since goplay acknowledges its end.
+	if got := convergedRoundTrips(t, withCommands, 2*rounds+loginJitter, true); got > 2*rounds+loginJitter {
+		t.Errorf("the tasks and %d commands took %d round trips", rounds, got)
 	}
 }

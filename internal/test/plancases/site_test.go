@@ -85,6 +85,8 @@ type trial struct {
 	folder string
 	// watched has the host's folders that the tasks may change, as this machine sees them.
 	watched []string
+	// env adds to the environment of the commands.
+	env []string
 }
 
 // prepare writes the playbook, and puts the host in its starting state.
@@ -120,6 +122,7 @@ func (tr trial) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.SysProcAttr = tr.folder, &syscall.SysProcAttr{Credential: tr.as}
 	cmd.Env = append(fixture.CleanEnv(), "HOME="+tr.folder, "GOPLAY_PLAN_KEY=a key that is only for this test")
+	cmd.Env = append(cmd.Env, tr.env...)
 	return cmd
 }
 
