@@ -5,6 +5,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"goplay/internal/test/testenv"
 )
@@ -172,7 +173,7 @@ func TestWhatFollowsACommandSeesItsWork(t *testing.T) {
 }
 
 func TestTasksThatNeverRunLeaveNoTrace(t *testing.T) {
-	p := intrudedProject(t, testenv.SSHD(t), firstTask+`
+	p := intrudedProject(t, testenv.SSHD(t), "\n- {raw: printf pipe, register: pipe}"+firstTask+`
 - debug: {msg: "{{ dir }}first"}
 - meta: end_play`+hidden+`
 - stat: {path: "{{ lookup('pipe', 'touch ' ~ dir ~ 'trace') }}"}
@@ -188,16 +189,16 @@ func TestTasksThatNeverRunLeaveNoTrace(t *testing.T) {
   become: true
   become_user: nobody
   become_exe: "{{ dir }}bin/sudo"
-- stat: {path: "{{ dir }}{{ inventory_hostname }}.pipe"}
+- stat: {path: "{{ dir }}{{ pipe.stdout }}"}
 - stat: {path: "{{ dir }}large"}
 - stat: {path: "{{ dir }}kernel", follow: true}
-- slurp: {src: "{{ dir }}{{ inventory_hostname }}.pipe"}
-- copy: {src: "{{ dir }}{{ inventory_hostname }}.pipe", dest: "{{ dir }}out"}
-- template: {src: "{{ dir }}{{ inventory_hostname }}.pipe", dest: "{{ dir }}out"}
+- slurp: {src: "{{ dir }}{{ pipe.stdout }}"}
+- copy: {src: "{{ dir }}{{ pipe.stdout }}", dest: "{{ dir }}out"}
+- template: {src: "{{ dir }}{{ pipe.stdout }}", dest: "{{ dir }}out"}
 - add_host: {name: stranger}
 - include_role: {name: "{{ 'late' if inventory_hostname else '' }}"}
 - stat: {path: "{{ dir }}last"}
-- include_vars: "{{ dir }}{{ inventory_hostname }}.pipe"`)
+- include_vars: "{{ dir }}{{ pipe.stdout }}"`)
 	for name, content := range map[string]string{
 		"theirs": "text", "last": "text", "large": strings.Repeat("x", 2<<20),
 		"lookup.j2":                        "{{ lookup('pipe', 'touch " + p.dir + "trace') }}",
@@ -209,11 +210,13 @@ func TestTasksThatNeverRunLeaveNoTrace(t *testing.T) {
 		p.write(name, content)
 	}
 	p.must(os.Chmod(p.dir+"bin/sudo", 0o700))
-	p.must(syscall.Mkfifo(p.dir+"web.pipe", 0o600))
+	p.must(syscall.Mkfifo(p.dir+"pipe", 0o600))
 	p.must(os.Symlink("/proc/uptime", p.dir+"kernel"))
 	play := func(setting string) (output, asked string, traced bool) {
 		p.write("asked", "")
 		r := p.startUnder("export GOPLAY_READ_AHEAD="+setting, "-v")
+		// Opening the pipe would never end.
+		defer time.AfterFunc(30*time.Second, func() { _ = r.Process.Signal(syscall.SIGQUIT) }).Stop()
 		p.finish(r, 0)
 		return r.output.String(), strings.ReplaceAll(p.read("asked"), p.dir, ""), os.Remove(p.dir+"trace") == nil
 	}
