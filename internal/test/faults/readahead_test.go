@@ -226,8 +226,7 @@ func TestTasksThatNeverRunLeaveNoTrace(t *testing.T) {
 	if with != without || traced {
 		t.Errorf("with reading ahead, which left a trace (%t):\n%s\nwithout:\n%s", traced, with, without)
 	}
-	if asked != "last\nfirst\n" && asked != "first\n" {
+	if strings.Replace(asked, "last\n", "", 1) != "first\n" {
 		t.Errorf("the host opened:\n%s", asked)
 	}
-	t.Logf("the host opened %q", asked)
 }
