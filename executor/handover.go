@@ -108,7 +108,6 @@ func (m *handedOver) run(ctx context.Context, task modules.Task, result *modules
 	}
 	h.Args, h.Written, h.Untrusted, task.Action = m.Args, c.task.Args, c.view.Marks()&value.Untrusted != 0, m.action
 	// A plugin may do anything anywhere, also in check mode.
-	c.acted = true
 	var requests ansiblebridge.Requests
 	c.runner.pool.ActOutside(func() { requests, err = c.runner.options.Python.HandOver(ctx, h, &task, result) })
 	if requests.Reconnect {

@@ -31,7 +31,7 @@ func (m moduleRun) aheadHost(ctx context.Context, open opener, mayRead bool) *re
 	host := readahead.NewHost(readahead.Task{
 		Run: &r.acts, Memory: &m.member.ahead, Open: open,
 		Guess:           func(guesses *readahead.Guesses) { m.guessOnwards(ctx, guesses) },
-		EndsWithCommand: mayRead && alone && follows,
+		EndsWithCommand: mayRead && alone && follows && m.module == m.definition,
 	})
 	if gathers {
 		// The scripts in facts.d may do anything.
