@@ -95,7 +95,7 @@ func readQuietly(command *cobra.Command, o options, c *config.Config) (executor.
 	}
 	o.vaultIDs, c.VaultIdentities = slices.DeleteFunc(o.vaultIDs, prompts), slices.DeleteFunc(c.VaultIdentities, prompts)
 	c.AskVaultPass, c.Tags, c.SkipTags = false, []string{"all", "never"}, nil
-	s := &session{options: o, config: c, report: &outputs{display: report.NewText(report.Options{Stdout: io.Discard, Stderr: io.Discard})}}
+	s := &session{flags: command.Flags(), options: o, config: c, report: &outputs{display: report.NewText(report.Options{Stdout: io.Discard, Stderr: io.Discard})}}
 	return s.wire(command.Context())
 }
 
