@@ -3,10 +3,10 @@ package readahead
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -95,7 +95,7 @@ func (g *Guesses) survey() (transport.Survey, func(transport.Answers) map[questi
 func pooled(commands []transport.Command) (pools [][]transport.Command) {
 	positions := map[string]int{}
 	for _, c := range commands {
-		key := fmt.Sprintf("%t %q %q", c.Pools, c.Argv[:len(c.Argv)-c.Operands], c.Env)
+		key := strconv.FormatBool(c.Pools) + commandKey(c.Argv[:len(c.Argv)-c.Operands], c.Env)
 		if i, known := positions[key]; known && c.Pools {
 			pools[i] = append(pools[i], c)
 		} else {

@@ -15,8 +15,8 @@ const (
 	calmTasks = 3
 	// mostWasted bounds the pause after surveys that were of no use, which doubles with each.
 	mostWasted = 6
-	// guessesPerQuestion is how many guesses cost about as much time as a question that is asked alone.
-	guessesPerQuestion = 16
+	// So many guesses, or so much time spent on them, count as the cost of one question that is asked alone.
+	guessesPerQuestion, timePerQuestion = 16, 50 * time.Millisecond
 )
 
 // Memory holds what has been read ahead for one host, and decides when reading more is worth it. The zero value is ready.
@@ -29,7 +29,7 @@ type Memory struct {
 	pause int
 	// wasted counts the surveys in a row that no later task used.
 	wasted int
-	// rest is how many questions are asked alone before guessing again, after many guesses that found nothing to ask.
+	// rest is how many questions are asked alone before guessing again, after guesses that found little to ask.
 	rest int
 }
 
@@ -112,4 +112,8 @@ func (m *Memory) wantsGuesses() bool {
 	return m.pause == 0
 }
 
-func (m *Memory) noteGuesses(g *Guesses) { m.rest = max(0, g.visited/guessesPerQuestion-g.asking) }
+// noteGuesses makes up for guessing that cost more than it can save.
+func (m *Memory) noteGuesses(g *Guesses) {
+	cost := max(g.visited/guessesPerQuestion, int(time.Since(g.started)/timePerQuestion))
+	m.rest = max(0, cost-g.asking)
+}

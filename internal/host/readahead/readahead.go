@@ -6,6 +6,7 @@ package readahead
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -68,7 +69,12 @@ type question struct {
 }
 
 func commandQuestion(c transport.Command) question {
-	return question{command: fmt.Sprintf("%q %q", c.Argv, c.Env)}
+	return question{command: commandKey(c.Argv, c.Env)}
+}
+
+// commandKey relies on a command having no zero byte in it.
+func commandKey(argv []string, env map[string]string) string {
+	return fmt.Sprintf("%q", env) + strings.Join(argv, "\x00")
 }
 
 // answer is that to a query or to a command.

@@ -1,0 +1,73 @@
+package transport
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func passive(argv ...string) Command { return Command{Argv: argv, ReadOnly: true, Passive: true} }
+
+// throughAShell skips the backend that answers no surveys.
+func throughAShell(test func(subject)) func(subject) {
+	return func(s subject) {
+		if s.backend != "local" {
+			test(s)
+		}
+	}
+}
+
+func TestSurveys(t *testing.T) {
+	suite{
+		{"answer as the task's own questions would", throughAShell(func(s subject) {
+			must(s, os.WriteFile(s.dir+"a *", []byte(awkward), 0o644))
+			command := passive(Script(`cat; printf %s "$1"; echo "$FROM_TASK $OWN $PATH ${LC_ALL-unset} " >&2; echo >&2; exit 3`, awkward)...)
+			command.Env = map[string]string{"OWN": "own"}
+			survey := Survey{Commands: []Command{command}, Queries: []Query{
+				{Path: s.dir + "a *", Content: true}, {Path: s.dir + "a *", Checksum: "sha1"}, {Path: s.dir + "none", Content: true},
+				{Path: s.dir, Probe: `echo "$FROM_TASK $OWN"`},
+			}}
+			got := Ask(s.Context(), s.Host, survey)
+			files, err := s.Inspect(s.Context(), survey.Queries...)
+			must(s, err)
+			for i, want := range files {
+				want.Accessed = got.Files[i].Accessed
+				equal(s, "file", fmt.Sprint(*got.Files[i]), fmt.Sprint(want))
+			}
+			equal(s, "output", fmt.Sprint(*got.Outputs[0]), fmt.Sprint(s.run(command)))
+		})},
+		{"leave out what is not plain", throughAShell(func(s subject) {
+			must(s, syscall.Mkfifo(s.dir+"pipe", 0o600))
+			must(s, os.WriteFile(s.dir+"large", []byte(strings.Repeat("x", 2<<20)), 0o600))
+			must(s, os.Symlink("/proc/uptime", s.dir+"kernel"))
+			survey := Survey{Commands: []Command{passive(s.dir + "missing"), passive(Script("kill -9 $$")...)}}
+			for _, name := range []string{"pipe", "large", "kernel"} {
+				survey.Queries = append(survey.Queries, Query{Path: s.dir + name, Follow: true, Content: true, Probe: `: >"$1.opened"`})
+			}
+			equal(s, "answers", fmt.Sprint(Ask(s.Context(), s.Host, survey)), "{[<nil> <nil> <nil>] [<nil> <nil>]}")
+			equal(s, "files", s.sh("ls "+s.dir), "kernel\nlarge\npipe\n")
+			files, err := s.Inspect(s.Context(), Query{Path: s.dir + "large", Content: true})
+			must(s, err)
+			equal(s, "bytes that the task itself reads", len(files[0].Content), 2<<20)
+		})},
+		{"follow a command", throughAShell(func(s subject) {
+			survey := Survey{Queries: []Query{{Path: s.dir + "made", Content: true}}, Commands: []Command{passive("cat", s.dir+"made")}}
+			for _, command := range []Command{{Argv: Script(`echo 1 >"$1"; echo out`, s.dir+"made")}, Inline("echo out")} {
+				out, await, err := RunAndAsk(s.Context(), s.Host, command, survey)
+				must(s, err)
+				equal(s, "output", string(out.Stdout), "out\n")
+				equal(s, "a later request's output", s.sh("echo later"), "later\n")
+				// A login that runs a profile is stale after any command.
+				if got := await(s.Context()); len(got.Files) > 0 || command.ReadOnly {
+					equal(s, "answers", string(got.Files[0].Content)+string(got.Outputs[0].Stdout), "1\n1\n")
+				}
+			}
+			killed := Command{Argv: Script("kill -9 $$")}
+			out, _, err := RunAndAsk(s.Context(), s.Host, killed, survey)
+			must(s, err)
+			equal(s, "exit code", out.Code, s.run(killed).Code)
+		})},
+	}.runOnEachBackend(t)
+}
