@@ -116,6 +116,9 @@ func (*scriptedHost) Account(context.Context) (*transport.Account, error) {
 func (h *scriptedHost) Run(_ context.Context, command transport.Command) (out transport.Output, _ error) {
 	if command.ReadOnly {
 		out.Stdout, h.answers = []byte(h.answers[0]), h.answers[1:]
+		if command.Pools {
+			out.Stdout = []byte(command.Argv[len(command.Argv)-1] + "\x00" + string(out.Stdout) + "\x00")
+		}
 		h.ran = append(h.ran, "query")
 	} else {
 		h.ran = append(h.ran, strings.Join(command.Argv, " "))

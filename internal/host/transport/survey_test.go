@@ -59,10 +59,8 @@ func TestSurveys(t *testing.T) {
 				must(s, err)
 				equal(s, "output", string(out.Stdout), "out\n")
 				equal(s, "a later request's output", s.sh("echo later"), "later\n")
-				// A login that runs a profile is stale after any command.
-				if got := await(s.Context()); len(got.Files) > 0 || command.ReadOnly {
-					equal(s, "answers", string(got.Files[0].Content)+string(got.Outputs[0].Stdout), "1\n1\n")
-				}
+				got := await(s.Context())
+				equal(s, "answers", string(got.Files[0].Content)+string(got.Outputs[0].Stdout), "1\n1\n")
 			}
 			killed := Command{Argv: Script("kill -9 $$")}
 			out, _, err := RunAndAsk(s.Context(), s.Host, killed, survey)

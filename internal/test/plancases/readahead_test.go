@@ -33,7 +33,8 @@ func outcomeOf(t *testing.T, s *site, seq sequence, readsAhead bool) string {
 		stat, _ := r.Fields["stat"].(map[string]any)
 		fmt.Fprintln(&text, seq.tasks[i], r.Status, r.Error.Message, r.Fields["content"], stat["exists"], stat["mode"], stat["checksum"])
 	}
-	list := tr.command("sh", "-c", `find host -printf '%p %y %m %U %G %n %l\n' -type f -exec cksum {} ';' | sort`)
+	// The name of a backup holds a random number and the time.
+	list := tr.command("sh", "-c", `find host -printf '%p %y %m %U %G %n %l\n' -type f -exec cksum {} ';' | sed 's/[-.@:0-9]*~/~/' | sort`)
 	list.Stdout, list.Stderr = &text, os.Stderr
 	must(t, list.Run())
 	return strings.ReplaceAll(text.String(), tr.folder, "")
