@@ -161,7 +161,7 @@ func (m *merge) place(ctx context.Context, member member, old transport.File) (e
 	if old.IsRegular() {
 		m.growth -= old.Size
 	}
-	m.moves = append(m.moves, transport.Rename{From: member.Path, To: old.Path})
+	m.moves = append(m.moves, transport.Rename{From: member.Path, To: old.Path, Regular: member.IsRegular() && (old.IsRegular() || !old.Exists)})
 	m.itemize(member, old)
 	return m.take(ctx, member, old.Path)
 }

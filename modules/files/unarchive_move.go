@@ -60,8 +60,16 @@ func (m *merge) placements(ctx context.Context) ([]change.Action, error) {
 		return m.copiesIntoPlace(), err
 	}
 	changes, places := change.Files(slices.Clone(m.removals)), []string{}
-	// The moves into one folder share a program.
-	slices.SortStableFunc(m.moves, func(a, b transport.Rename) int { return strings.Compare(hostfile.Dir(a.To), hostfile.Dir(b.To)) })
+	// The moves of regular files can share a program, and so can any others into one folder.
+	slices.SortStableFunc(m.moves, func(a, b transport.Rename) int {
+		switch {
+		case a.Regular == b.Regular:
+			return strings.Compare(hostfile.Dir(a.To), hostfile.Dir(b.To))
+		case a.Regular:
+			return -1
+		}
+		return 1
+	})
 	for _, move := range m.moves {
 		changes, places = append(changes, move), append(places, move.To)
 	}

@@ -38,8 +38,9 @@ type site struct {
 }
 
 func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	seen := []string{r.RequestURI, r.Header.Get("Authorization"), r.Header.Get("X-Token"), r.Header.Get("Proxy-Authorization")}
 	s.Lock()
-	s.requests = append(s.requests, strings.Join(strings.Fields(r.RequestURI+" "+r.Header.Get("Authorization")+" "+r.Header.Get("X-Token")), " "))
+	s.requests = append(s.requests, strings.Join(slices.DeleteFunc(seen, func(text string) bool { return text == "" }), " "))
 	s.Unlock()
 	switch r.URL.Path {
 	case "/login":
@@ -130,7 +131,7 @@ func TestTheHostDownloadsWithItsOwnTool(t *testing.T) {
 			_ = os.WriteFile(h.env["SSL_CERT_FILE"], pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o600)
 			h.get("", []string{"/"}, "url", secure.URL)
 			h.env["no_proxy"], h.env["http_proxy"] = "", strings.Replace(second.URL, "//", "//ann:hush@", 1)
-			h.get("", []string{first.URL + "/far"}, "url", first.URL+"/far")
+			h.get("", []string{first.URL + "/far Basic YW5uOmh1c2g="}, "url", first.URL+"/far")
 			h.get("", []string{"/near"}, "url", first.URL+"/near", "use_proxy", false)
 
 			arguments, _ := os.ReadFile(h.env["PATH"] + "/arguments")

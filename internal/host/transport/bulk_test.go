@@ -24,6 +24,7 @@ func TestChangesInBulk(t *testing.T) {
 		{"replacements", testReplaceAll},
 		{"replacements that fail", testFailedReplacements},
 		{"moves and times", testMoveAll},
+		{"moves of regular files", testLinkAll},
 	}.runOnEachBackend(t)
 }
 
@@ -157,6 +158,24 @@ func testMoveAll(s subject) {
 	}
 }
 
+func (s subject) moving(names []string) (moves []Change) {
+	for _, name := range names {
+		moves = append(moves, Rename{From: s.dir + "new/" + name, To: s.dir + "old/" + name, Regular: true})
+	}
+	return moves
+}
+
+func testLinkAll(s subject) {
+	s.sample("old", "old ", 6)
+	names := s.sample("new", "new ", 6)
+	must(s.T, os.Remove(s.dir+"old/"+names[1]))
+	s.apply(s.moving(names)...)
+	for _, name := range names {
+		s.holds("old/"+name, "new "+name, 0o640)
+	}
+	equal(s, "what is left", s.sh("find new -type f"), "")
+}
+
 // countedTools returns a folder of stand-ins that note each start in the file "starts" there, and then run the real tool.
 func countedTools(t *testing.T) string {
 	t.Helper()
@@ -175,8 +194,10 @@ func TestATreeTakesFewPrograms(t *testing.T) {
 	}
 	tools := countedTools(t)
 	s := subject{t, newTestPool(t).Host(podSettings(t, "/bin/sh", tools), Become{}, nil), "dash", t.TempDir() + "/"}
-	_, replacements := s.replacing(50)
-	for _, changes := range []func() []Change{func() []Change { return s.copying("new", "copy") }, func() []Change { return replacements }} {
+	names, replacements := s.replacing(50)
+	for _, changes := range []func() []Change{
+		func() []Change { return s.copying("new", "copy") }, func() []Change { return replacements }, func() []Change { return s.moving(names) },
+	} {
 		must(t, os.RemoveAll(tools+"/starts"))
 		s.apply(changes()...)
 		if starts, _ := os.ReadFile(tools + "/starts"); len(strings.Fields(string(starts))) > 25 {

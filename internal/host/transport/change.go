@@ -68,7 +68,12 @@ type Link struct {
 type Remove struct{ Path string }
 
 // Rename moves From to To.
-type Rename struct{ From, To string }
+type Rename struct {
+	From, To string
+	// Regular says that the caller has just seen a regular file at From, and another or nothing at To. Many such files
+	// may be moved by one program, whatever their folders.
+	Regular bool
+}
 
 // SetAttrs changes the attributes of a path. Without Follow, a link itself is changed and its mode is left.
 type SetAttrs struct {

@@ -24,6 +24,11 @@ func (e *editor) inBulk() (done bool, err error) {
 			return e.replaceAll()
 		}
 	case Rename:
+		if c.Regular && !e.oneByOne {
+			if done, err := e.linkAll(c); done || err != nil {
+				return done, err
+			}
+		}
 		return e.moveAll(c), nil
 	case SetTimes:
 		return e.touchAll(c), nil

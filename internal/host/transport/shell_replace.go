@@ -2,6 +2,7 @@ package transport
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 )
@@ -66,8 +67,44 @@ func (e *editor) replaceAll() (done bool, err error) {
 			}
 		}
 		e.ownAll(temp, files)
-		e.stepInBatches(names, "gp_in", temp, "cp", "--parents", "--link", "--force", "-t", root, "--")
+		e.linkInto(root, temp, names)
 		e.step("gp_clean")
 		return nil
 	})
+}
+
+// linkInto gives the files that have these names below source the same names below root.
+func (e *editor) linkInto(root, source string, names []string) {
+	e.stepInBatches(names, "gp_in", source, "cp", "--parents", "--link", "--force", "-t", root, "--")
+}
+
+// linkAll moves many files from one tree to the same places in another.
+func (e *editor) linkAll(first Rename) (done bool, err error) {
+	source, root := e.abs(first.From), e.abs(first.To)
+	for path.Base(source) == path.Base(root) && folderOf(source) != "/" && folderOf(root) != "/" {
+		source, root = strings.TrimSuffix(folderOf(source), "/"), strings.TrimSuffix(folderOf(root), "/")
+	}
+	var names []string
+	for _, change := range e.changes[e.index:] {
+		c, _ := change.(Rename)
+		name, isBelow := strings.CutPrefix(e.abs(c.From), source+"/")
+		if !c.Regular || !isBelow || e.abs(c.To) != root+"/"+name || !isInside(name) || source == root {
+			break
+		}
+		names = append(names, name)
+	}
+	if len(names) < smallestBulk {
+		return false, nil
+	}
+	start := e.index
+	done, err = e.attempt(len(names), func() error {
+		e.linkInto(root, source, names)
+		return nil
+	})
+	if done && err == nil && e.failure == nil {
+		e.index = start
+		e.stepInBatches(names, "gp_in", source, "rm", "-f", "--")
+		e.index += len(names)
+	}
+	return done, err
 }
