@@ -194,8 +194,6 @@ def others(bench: Any) -> None:
              holding("".join(f"host{n} {key.format(n)}\n" for n in range(many * 4))), "0"),
             (f"pam_limits, {many * 4:,} lines", {"community.general.pam_limits": {"dest": file, "domain": "new", "limit_type": "soft", "limit_item": "nofile", "value": "9"}},
              holding("".join(f"user{n}\tsoft\tnofile\t1\n" for n in range(many * 4))), "0"),
-            (f"cron, {many:,} jobs", {"cron": {"cron_file": file, "user": "root", "name": "new", "job": "true"}},
-             holding("".join(f"#Ansible: job {n}\n* * * * * root true\n" for n in range(many))), "0"),
             ("package_facts", {"package_facts": {}}, empty, "ansible_facts.packages | list | sort"),
         ]:
             race(work, task, prepare, report)

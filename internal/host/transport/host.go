@@ -11,7 +11,7 @@ import (
 
 // Host is one machine, as one user, with one task's environment.
 //
-// Each method costs one round trip. Calls from several goroutines are safe, and those of Inspect and Walk
+// Each method costs one round trip, or a few for a large tree. Calls from several goroutines are safe, and those of Inspect and Walk
 // are pipelined, so that they share a round trip. An error of kind diag.Unreachable means that the
 // connection failed or was lost. When ctx ends, what the call started on the host is stopped and cleaned up.
 type Host interface {

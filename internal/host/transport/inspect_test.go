@@ -20,6 +20,7 @@ func TestInspection(t *testing.T) {
 		{"a probe", testProbe},
 		{"walk", testWalk},
 		{"read", testRead},
+		{"many contents", testManyContents},
 		{"pipelined", testPipelined},
 	}.runOnEachBackend(t)
 }
@@ -118,6 +119,23 @@ func testWalk(s subject) {
 	fails(s, err, syscall.ENOENT)
 	_, err = s.Walk(s.Context(), Walk{Root: s.dir + "plain"})
 	fails(s, err, syscall.ENOTDIR)
+}
+
+func testManyContents(s subject) {
+	var queries []Query
+	for _, name := range s.makeTree() {
+		queries = append(queries, Query{Path: s.dir + name, Content: true}, Query{Path: s.dir + name, Follow: true, Content: true})
+	}
+	for i := range manyContents {
+		queries = append(queries, Query{Path: s.put(strconv.Itoa(i), strings.Repeat("x", i), 0o600), Content: true})
+	}
+	// A file in /proc has more content than its size says.
+	queries = append(queries, Query{Path: "/proc/version", Content: true}, Query{Path: s.dir + "plain", Content: true})
+	want, err := new(local).inspect(s.Context(), nil, queries)
+	must(s.T, err)
+	got, err := s.Inspect(s.Context(), queries...)
+	must(s.T, err)
+	s.sameFiles(got, want)
 }
 
 func testRead(s subject) {

@@ -13,7 +13,8 @@ import (
 // pathsPerCall bounds the lists that the shell builds, which takes quadratic time.
 const pathsPerCall = 256
 
-func (s *shell) inspect(ctx context.Context, env map[string]string, queries []Query) ([]File, error) {
+// inspectAtOnce takes one round trip, and a program for each file whose content is asked for.
+func (s *shell) inspectAtOnce(ctx context.Context, env map[string]string, queries []Query) ([]File, error) {
 	code := s.inspection(queries) + "gp_say end"
 	if slices.ContainsFunc(queries, func(query Query) bool { return query.Probe != "" }) {
 		environment, err := defineEnvironment(env)
