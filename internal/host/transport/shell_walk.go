@@ -274,7 +274,7 @@ func (w *shellWalk) describe(ctx context.Context, entries []*walked) error {
 	for i, entry := range entries {
 		queries[i] = Query{Path: entry.Path, Follow: w.Follow, Checksum: w.Checksum}
 	}
-	if err := w.ask(ctx, w.inspection(queries), found.read); err != nil {
+	if err := w.ask(ctx, w.inspection(queries)+"gp_say end", found.read); err != nil {
 		return err
 	}
 	for i, entry := range entries {
