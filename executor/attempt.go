@@ -115,7 +115,7 @@ func (m moduleRun) once(ctx context.Context, task modules.Task, timeout time.Dur
 	if task.Async > 0 {
 		defer m.runner.actInBackground(&task)()
 	}
-	if task.Async > 0 && (!m.module.Detaches || task.Check) {
+	if task.Async > 0 && (!m.module.Detaches || task.Check && m.handedOver == "") {
 		// A background job outlives this call, so the task releases the host when it ends.
 		task.Defer(visit.End)
 		// A job that nobody waits for could not end the host, so it is checked before it starts.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"goplay/internal/ansiblebridge"
 	"goplay/internal/diag"
@@ -26,14 +27,31 @@ func (c *call) needsOfAnsible(ctx context.Context, action string, native *module
 		return c.borrowed.Needs()
 	}
 	target, own := keywords{view: c.route.targetScope.view(ctx)}, keywords{view: c.route.own.view(ctx)}
-	if kind := target.connectionKind(); !transport.HasConnection(kind) {
-		return "connection " + kind
-	} else if method := target.becomeMethod(&own); method != "" && !transport.HasBecomeMethod(method) {
-		return "become method " + method
-	} else if c.borrowed != nil && kind == "ssh" && target.windowsShell() != "" {
+	needs := target.lackedPlugin(&own)
+	if needs == "" && c.borrowed != nil && target.windowsShell() != "" && target.connectionKind() == "ssh" {
 		return "Windows module " + action
 	}
+	return needs
+}
+
+// lackedPlugin returns the host's connection or become method if goplay lacks it, and otherwise "".
+func (k *keywords) lackedPlugin(own *keywords) string {
+	if kind := k.connectionKind(); !transport.HasConnection(kind) {
+		return "connection " + strings.TrimPrefix(kind, "ansible.legacy.")
+	} else if method := k.becomeMethod(own); method != "" && !transport.HasBecomeMethod(method) {
+		return "become method " + strings.TrimPrefix(method, "ansible.legacy.")
+	}
 	return ""
+}
+
+// HandsOver implements preflight.Probe. A delegate's variables are not known yet.
+func (p *probe) HandsOver() string {
+	if p.Context.DelegateTo != nil {
+		return ""
+	}
+	p.reads = append(p.reads, "ansible_connection", "ansible_become", "ansible_become_method")
+	k := keywords{view: p.view}
+	return k.lackedPlugin(&k)
 }
 
 // handOver returns the definition by which Ansible's own code runs the call. native is goplay's module of the name, or nil.
@@ -132,7 +150,7 @@ func (r *route) handover(ctx context.Context, noLog bool) (*ansiblebridge.Handov
 	h := &ansiblebridge.Handover{
 		Collections: task.Collections, Keywords: r.ansibleKeywords(&k, env), Vars: r.own, HostVars: hostVars{r.runner, r.own.dir},
 		Target: r.target.name, Play: r.place.play.name, PlaybookDir: r.own.dir, SearchPath: r.place.searchPath(),
-		Password: options.Password, BecomePassword: options.BecomePassword, Decrypt: options.Loader.Keyring().Decrypt,
+		Password: options.Password, BecomePassword: options.BecomePassword,
 		Once: r.assignment != nil && r.assignment.once,
 	}
 	h.Keywords.Set("no_log", noLog)

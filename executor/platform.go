@@ -9,12 +9,7 @@ import (
 	"goplay/modules"
 )
 
-const (
-	windowsHosts = "a Windows host has ansible_connection: ssh, and ansible_shell_type: cmd or powershell"
-	useSSH       = "reach Windows over SSH, as docs/windows.md shows"
-)
-
-func isWindowsRemoting(connection string) bool { return connection == "winrm" || connection == "psrp" }
+const windowsHosts = "a Windows host has ansible_connection: winrm or psrp, or else ssh with ansible_shell_type: cmd or powershell"
 
 // windowsShell returns "powershell" or "cmd" for a Windows host. A POSIX host's login shell makes no difference.
 func (k *keywords) windowsShell() string {

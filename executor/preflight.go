@@ -90,9 +90,7 @@ func (r *Runner) support(kind, name string) (how event.Support, hint string) {
 			hint = diag.DidYouMean(name, lookups.Names())
 		}
 	case preflight.Connection:
-		if native = transport.HasConnection(r.connectionKind(name)); isWindowsRemoting(r.connectionKind(name)) {
-			hint = useSSH
-		}
+		native = transport.HasConnection(r.connectionKind(name))
 	case preflight.Become:
 		native = transport.HasBecomeMethod(r.options.Python.NativeName(ansiblebridge.Become, name))
 	case preflight.Strategy:

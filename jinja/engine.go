@@ -128,7 +128,7 @@ func (e *Engine) mustFind(kind UseKind, name string) *function {
 	found, err := e.search(kind, name)
 	if err != nil {
 		reason := diag.At(diag.Pos{}, err)
-		panic(&fault{kind: reason.Kind, message: reason.Msg, hint: reason.Hint})
+		panic(&fault{kind: reason.Kind, message: reason.Msg, hint: reason.Hint, cause: err})
 	} else if found == nil {
 		panic(unknownPlugin(kind, name, slices.Sorted(maps.Keys(e.plugins[kind]))))
 	}

@@ -10,7 +10,12 @@ func TestHandedOver(t *testing.T) {
 	t.Parallel()
 	overSSH := testenv.SSHD(t).Env()
 	withEachAnsible(t, func(t *testing.T, path string) {
-		t.Run("action-plugins", func(t *testing.T) { checkPythonCase(t, "action-plugins", path, localTransport) })
+		for _, name := range []string{"action-plugins", "handover-reporting"} {
+			t.Run(name, func(t *testing.T) { checkPythonCase(t, name, path, localTransport) })
+		}
 		t.Run("connection-plugins", func(t *testing.T) { checkPythonCase(t, "connection-plugins", append([]string{path}, overSSH...)...) })
+		t.Run("winrm", func(t *testing.T) {
+			checkPythonCase(t, "winrm", append(testenv.WinRMCluster(t), path, "REPOSITORY="+testenv.Repository(t))...)
+		})
 	})
 }

@@ -86,15 +86,18 @@ func (b *Bridge) startForker() (*forker, error) {
 	return f, nil
 }
 
-// ErrRelease is the cause of the error for an installed Ansible that goplay cannot hand tasks to.
-var ErrRelease = errors.New("goplay cannot hand tasks to")
+// errRelease is the cause of the error for an installed Ansible that goplay cannot hand tasks to.
+var errRelease = errors.New("goplay cannot hand tasks to")
+
+// IsAboutRelease reports whether an error says that goplay cannot drive the installed release.
+func IsAboutRelease(err error) bool { return errors.Is(err, errRelease) }
 
 func checkRelease(release string) error {
 	var major, minor int
 	if _, err := fmt.Sscanf(release, "%d.%d", &major, &minor); err == nil && major == 2 && minor >= oldestDriven && minor <= newestDriven {
 		return nil
 	}
-	return diag.Errorf(diag.Unsupported, diag.Pos{}, "%w ansible-core %s", ErrRelease, release).
+	return diag.Errorf(diag.Unsupported, diag.Pos{}, "%w ansible-core %s", errRelease, release).
 		WithHint(fmt.Sprintf("put the command ansible of a release from 2.%d to 2.%d first on PATH", oldestDriven, newestDriven))
 }
 

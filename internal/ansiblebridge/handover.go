@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"goplay/internal/diag"
 	"goplay/internal/value"
@@ -29,7 +30,6 @@ type Handover struct {
 	Role                      *Role
 	// Password and BecomePassword apply where no variable gives one.
 	Password, BecomePassword string
-	Decrypt                  func(data []byte) ([]byte, error)
 	// Once says that the task runs on one host for all.
 	Once bool
 }
@@ -83,13 +83,21 @@ func (b *Bridge) HandOver(ctx context.Context, h *Handover, task *modules.Task, 
 	}
 	answer, _ := end.Value.plain.(*value.Map)
 	result.Warnings = end.Warnings
-	result.Secret = end.Decrypted || sender.sentSecret && (end.ReadsVariables || len(h.ModuleDefaults) > 0)
+	mayRepeatSecret := end.Decrypted || sender.sentSecret && end.ReadsVariables
+	result.Secret = mayRepeatSecret || sender.sentSecret && len(h.ModuleDefaults) > 0
 	requests := Requests{
 		NoLog: value.Truth(answer.Value("_ansible_no_log")), Reconnect: end.WasReset,
 		Notify: asList(answer.Value("_ansible_notify")), Invocation: answer.Value("invocation"),
 	}
 	if err = readPluginResult(answer, task.State, result); err != nil && !end.Returned && diag.KindOf(err) != diag.Unreachable {
 		err = aborted{err}
+	}
+	if mayRepeatSecret && result.Facts != nil {
+		facts := value.NewMap()
+		for name, fact := range result.Facts.All() {
+			facts.Set(name, value.Mark(fact, value.Secret))
+		}
+		result.Facts = facts
 	}
 	return requests, err
 }
@@ -121,6 +129,7 @@ func (b *Bridge) ResetConnection(ctx context.Context, h *Handover, task *modules
 }
 
 func (b *Bridge) runInWorker(ctx context.Context, s *sender, reset bool) (*workerMessage, error) {
+	s.keyring = b.keyring
 	message, err := s.message()
 	if err != nil {
 		return nil, err
@@ -171,8 +180,7 @@ func (s *sender) answer(question string, about any) (any, error) {
 		sent := s.stored(vars, 0)
 		return sent, s.err
 	case "decrypt":
-		data, _ := about.(value.Bytes)
-		plaintext, err := s.Decrypt([]byte(data))
+		plaintext, err := s.keyring.Decrypt([]byte(strings.TrimSpace(value.Str(about))))
 		return value.Bytes(plaintext), err
 	case "say":
 		s.task.Console.Say(value.Str(about))

@@ -25,14 +25,11 @@ import jinja2
 from ansible import constants, release
 from ansible.errors import AnsibleError, AnsibleUndefinedVariable
 from ansible.parsing import vault
-from ansible.parsing.dataloader import DataLoader
 from ansible.plugins import loader as loaders
 from ansible.template import Templar
-from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.display import Display
 
 warnings = []
-known_homes = []
 answers = {}
 abandoned = set()
 jinja_plugins = {}
@@ -40,25 +37,6 @@ serving = []  # the requests in progress, the innermost last
 postponed = []
 # A plugin may keep what it once decrypted, so all that it returns from then on is secret.
 secret_holders = set()
-
-
-def as_template(text):
-    if VERSION < (2, 19):
-        return str(text)
-    from ansible.template import trust_as_template
-    return trust_as_template(text)
-
-
-def as_encrypted(ciphertext):
-    if VERSION >= (2, 19):
-        return vault.EncryptedString(ciphertext=ciphertext)
-    from ansible.parsing.yaml.objects import AnsibleVaultEncryptedUnicode
-    encrypted = AnsibleVaultEncryptedUnicode(ciphertext)
-    encrypted.vault = vault.VaultLib(KEYRING)
-    return encrypted
-
-
-FROM_TAG.update(template=lambda text: as_template("".join(text)), vault=as_encrypted)  # join drops the mark of as_data
 
 
 class Variables(MutableMapping):
@@ -129,40 +107,13 @@ def ask(request_id, question, about=""):
     return untagged(answer["value"])
 
 
-class Keyring(vault.VaultSecret):
-    """Stands for the run's vault passwords, which never leave goplay."""
-
-    @property
-    def bytes(self):
-        raise AnsibleError("goplay decrypts for a plugin, but gives it no vault password")
-
-
-KEYRING = [("default", Keyring())]
-
-
 def hold_secret():
     secret_holders.add((serving[-1]["op"], serving[-1].get("name")))
 
 
-def decrypt_through_goplay():
-    decrypt_itself = vault.VaultLib.decrypt_and_get_vault_id
-
-    def decrypt(self, vaulttext, *args, **kwargs):
-        if not any(isinstance(secret, Keyring) for _, secret in self.secrets or ()):
-            return decrypt_itself(self, vaulttext, *args, **kwargs)
-        hold_secret()
-        text = vaulttext.decode("latin-1") if isinstance(vaulttext, bytes) else vaulttext
-        return (ask(serving[-1]["id"], "decrypt", text),) + KEYRING[0]
-
-    vault.VaultLib.decrypt_and_get_vault_id = decrypt
-    if VERSION >= (2, 19):
-        vault.VaultSecretsContext.initialize(vault.VaultSecretsContext(KEYRING))
-
-
-def data_loader():
-    files = DataLoader()
-    files.set_vault_secrets(KEYRING)
-    return files
+def ask_to_decrypt(text):
+    hold_secret()
+    return ask(serving[-1]["id"], "decrypt", text)
 
 
 def note_sops(plugin):
@@ -312,8 +263,8 @@ def raise_import_failure(kind, name):
 
 
 def origin(request):
-    if request["kind"] == "lookup":
-        path = loaders.lookup_loader.find_plugin(request["name"])
+    if request["kind"] in ("lookup", "connection", "become"):
+        path = getattr(loaders, request["kind"] + "_loader").find_plugin(request["name"])
     else:
         plugin = find_jinja_plugin(request["kind"], request["name"])
         path = plugin and plugin._original_path
@@ -410,15 +361,6 @@ def extend(request):
 OPERATIONS = {operation.__name__: operation for operation in (resolve, bundle, group, origin, apply, lookup, extend)}
 
 
-def add_homes(homes):
-    added = [home for home in homes if home not in known_homes]
-    known_homes.extend(added)
-    for home in added:
-        loaders.add_all_plugin_dirs(home)
-    if any(os.path.isdir(os.path.join(home, "collections")) for home in added):
-        AnsibleCollectionConfig.playbook_paths = known_homes
-
-
 def send(message):
     REPLIES.write(json.dumps(message) + "\n")
     REPLIES.flush()
@@ -461,7 +403,7 @@ def main():
     Display.error_as_warning = lambda self, msg, exception, **kwargs: warnings.append("%s %s" % (msg or "", exception))
     if hasattr(loaders, "init_plugin_loader"):
         loaders.init_plugin_loader()
-    decrypt_through_goplay()
+    decrypt_through_goplay(ask_to_decrypt)
     while True:
         serve_one()
 

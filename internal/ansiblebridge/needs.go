@@ -1,6 +1,7 @@
 package ansiblebridge
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"goplay/internal/value"
+	"goplay/jinja"
 	"goplay/modules"
 )
 
@@ -31,14 +33,14 @@ func (b *Bridge) NativeName(kind, name string) string {
 	switch {
 	case collection != "" && collection != "ansible.legacy" && !slices.Contains(nativeCollections, collection):
 		return name
-	case b != nil && b.OwnPlugin(kind, name) != "":
+	case b != nil && b.ownPlugin(kind, name) != "":
 		return "ansible.legacy." + short
 	}
 	return short
 }
 
-// OwnPlugin returns the file of the user's connection or become plugin of that name, or "".
-func (b *Bridge) OwnPlugin(kind, name string) string {
+// ownPlugin returns the file of the user's connection or become plugin of that name, or "".
+func (b *Bridge) ownPlugin(kind, name string) string {
 	if kind == Become {
 		return b.ownFile(name, "become_plugins", b.options.Config.BecomePath)
 	}
@@ -56,10 +58,48 @@ func (b *Bridge) CanHandOver(thing string) error {
 	b.workers.mu.Lock()
 	defer b.workers.mu.Unlock()
 	_, err := b.runningForker()
-	if err != nil && !errors.Is(err, ErrRelease) {
+	if err != nil && !errors.Is(err, errRelease) {
 		return cannotAsk(thing, supplyError(err))
 	}
 	return err
+}
+
+// FindTransport returns nil if tasks can be handed over for a connection or become plugin, and otherwise why not.
+func (b *Bridge) FindTransport(ctx context.Context, kind, name string) error {
+	if err := b.CanHandOver(kind + " plugin " + name); err != nil {
+		return err
+	}
+	_, err := b.pluginOrigin(ctx, jinja.UseKind(kind), name)
+	if errors.Is(err, errAbsent) {
+		return notInstalled(kind+" plugin", name, nil)
+	}
+	return err
+}
+
+// RefusesModule returns an error if a task with this module would be handed to a release that goplay cannot drive. It starts
+// only such Python as the task will need, and looks for the module only if the release is unknown.
+func (b *Bridge) RefusesModule(ctx context.Context, name string, collections []string) error {
+	if own := b.resolveOwn(name, collections); own != nil && own.Action == "" {
+		return nil
+	} else if own != nil {
+		return b.RefusesRelease()
+	}
+	known, err := b.resolve(ctx, "ansible.builtin.ping", nil)
+	if err != nil || checkRelease(known.Version) == nil {
+		return nil //nolint:nilerr // the task reports an Ansible that does not work
+	}
+	if m, err := b.find(ctx, name, collections); err == nil && m.needs != "" {
+		return checkRelease(known.Version)
+	}
+	return nil
+}
+
+// RefusesRelease returns an error if the installed Ansible is a release that goplay cannot drive.
+func (b *Bridge) RefusesRelease() error {
+	if err := b.CanHandOver("plugin"); errors.Is(err, errRelease) {
+		return err
+	}
+	return nil
 }
 
 // Release returns the installed release of ansible-core, once CanHandOver has succeeded.

@@ -1,4 +1,4 @@
-"""The start of each of goplay's Python programs on the controller: how values travel to and from goplay; see wire.go."""
+"""The start of each of goplay's Python programs on the controller: values to and from goplay (see wire.go), the vault, and plugin folders."""
 import sys
 
 if sys.path[0] == "":
@@ -16,10 +16,16 @@ gc.set_threshold(100000)  # importing Ansible and parsing modules make many obje
 
 import jinja2
 from ansible import release
-from ansible.errors import AnsibleUndefinedVariable
+from ansible.errors import AnsibleError, AnsibleUndefinedVariable
+from ansible.parsing import vault
+from ansible.parsing.dataloader import DataLoader
+from ansible.plugins import loader as loaders
+from ansible.utils.collection_loader import AnsibleCollectionConfig
 
 VERSION = tuple(int(part) for part in release.__version__.split(".")[:2])
 OMIT = "__omit_place_holder__" + os.urandom(20).hex()
+
+known_homes = []
 
 
 def as_data(text):
@@ -78,3 +84,61 @@ def tagged(value):
     if isinstance(value, Iterable):
         return [tagged(item) for item in value]
     return str(value)
+
+
+def as_template(text):
+    if VERSION < (2, 19):
+        return str(text)
+    from ansible.template import trust_as_template
+    return trust_as_template(text)
+
+
+def as_encrypted(ciphertext):
+    if VERSION >= (2, 19):
+        return vault.EncryptedString(ciphertext=ciphertext)
+    from ansible.parsing.yaml.objects import AnsibleVaultEncryptedUnicode
+    encrypted = AnsibleVaultEncryptedUnicode(ciphertext)
+    encrypted.vault = vault.VaultLib(KEYRING)
+    return encrypted
+
+
+FROM_TAG.update(template=lambda text: as_template("".join(text)), vault=as_encrypted)  # join drops the mark of as_data
+
+
+class Keyring(vault.VaultSecret):
+    """Stands for the run's vault passwords, which never leave goplay."""
+
+    @property
+    def bytes(self):
+        raise AnsibleError("goplay decrypts for a plugin, but gives it no vault password")
+
+
+KEYRING = [("default", Keyring())]
+
+
+def decrypt_through_goplay(ask_to_decrypt):
+    decrypt_itself = vault.VaultLib.decrypt_and_get_vault_id
+
+    def decrypt(self, vaulttext, *args, **kwargs):
+        if not any(isinstance(secret, Keyring) for _, secret in self.secrets or ()):
+            return decrypt_itself(self, vaulttext, *args, **kwargs)
+        return (ask_to_decrypt(vaulttext.decode("latin-1") if isinstance(vaulttext, bytes) else vaulttext),) + KEYRING[0]
+
+    vault.VaultLib.decrypt_and_get_vault_id = decrypt
+    if VERSION >= (2, 19):
+        vault.VaultSecretsContext.initialize(vault.VaultSecretsContext(KEYRING))
+
+
+def data_loader():
+    files = DataLoader()
+    files.set_vault_secrets(KEYRING)
+    return files
+
+
+def add_homes(homes):
+    added = [home for home in homes if home not in known_homes]
+    known_homes.extend(added)
+    for home in added:
+        loaders.add_all_plugin_dirs(home)
+    if any(os.path.isdir(os.path.join(home, "collections")) for home in added):
+        AnsibleCollectionConfig.playbook_paths = known_homes

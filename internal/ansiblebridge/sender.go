@@ -11,18 +11,17 @@ import (
 )
 
 // sender prepares the values of one task for a worker. Variables go as they are stored, and Ansible renders those that it
-// reads, so a lookup in an unused variable does not run. Only text that the user wrote is tagged as written. Ansible 2.19
+// reads, so a lookup in an unused variable does not run. Only text that the user wrote goes as a template. Ansible 2.19
 // and later render nothing else. For older releases, the worker marks as unsafe what is tagged as untrusted.
 type sender struct {
 	*Handover
-	task *modules.Task
+	task    *modules.Task
+	keyring *vault.Keyring
 	// sentSecret is set once a secret has been sent.
 	sentSecret bool
 	// err is the first error.
 	err error
 }
-
-func written(text string) tag { return tag{"written", value.Bytes(text)} }
 
 // variables leaves out hostvars and vars, which the worker adds.
 func (s *sender) variables(scope value.Mapping) *value.Map {
@@ -46,7 +45,7 @@ func (s *sender) stored(v any, marks value.Marks) any {
 		s.sentSecret = s.sentSecret || v.Marks&value.Secret != 0
 		return s.stored(v.Value, marks|v.Marks)
 	case value.Template:
-		return written(v.Text)
+		return v
 	case string:
 		// Two texts with one brace each may be joined into a template.
 		if marks&value.Untrusted != 0 || strings.Contains(v, "{") {
@@ -69,7 +68,8 @@ func (s *sender) stored(v any, marks value.Marks) any {
 		}
 		return tag{"dict", pairs}
 	case *vault.Inline:
-		return tag{"vault", value.Bytes(strings.TrimSpace(v.Ciphertext()))}
+		s.sentSecret = true
+		return v
 	case value.Deferred:
 		forced, err := v.Force()
 		s.err = cmp.Or(s.err, err)
@@ -82,13 +82,13 @@ func (s *sender) stored(v any, marks value.Marks) any {
 	return v
 }
 
-// argument tags as written the parts of a rendered argument that the task has as plain text. A plugin may then evaluate
+// argument sends as templates the parts of a rendered argument that the task has as plain text. A plugin may then evaluate
 // them as expressions, as assert does. All else is data, and is never rendered again.
 func (s *sender) argument(plain, asWritten any) any {
 	switch plain := plain.(type) {
 	case string:
 		if text, isText := asWritten.(string); isText && text == plain && !value.HasJinja(text) {
-			return written(text)
+			return value.Template{Text: text}
 		}
 	case []any:
 		if items, _ := asWritten.([]any); len(items) == len(plain) {

@@ -5,19 +5,14 @@ import select
 import threading
 
 from ansible import constants, context
-from ansible.errors import AnsibleError
 from ansible.executor.task_executor import TaskExecutor
 from ansible.inventory.host import Host
 from ansible.module_utils.connection import Connection as PersistentConnection
-from ansible.parsing import vault
-from ansible.parsing.dataloader import DataLoader
 from ansible.playbook.block import Block
 from ansible.playbook.play import Play
 from ansible.playbook.play_context import PlayContext
 from ansible.playbook.role import Role
 from ansible.playbook.task import Task
-from ansible.plugins import loader as loaders
-from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.context_objects import CLIArgs
 from ansible.utils.display import Display
 from ansible.vars.clean import clean_facts
@@ -25,35 +20,18 @@ from ansible.vars.hostvars import HostVars
 
 # A host may restart at any time, so an idle connection is not trusted for long.
 IDLE_SECONDS = 5
-# Stands for the vault passwords, which never leave goplay.
-GOPLAYS_SECRETS = [("goplay", vault.VaultSecret(b"held by goplay"))]
 
 if VERSION < (2, 19):
     from contextlib import nullcontext as TaskContext
 
-    from ansible.parsing.yaml.objects import AnsibleVaultEncryptedUnicode
     from ansible.utils.unsafe_proxy import wrap_var as untrusted
-
-    def trusted(text):
-        return text
-
-    def encrypted(text):
-        value = AnsibleVaultEncryptedUnicode(text)
-        value.vault = vault.VaultLib(GOPLAYS_SECRETS)
-        return value
 else:
     from ansible._internal._task import TaskContext
-    from ansible.template import trust_as_template as trusted
 
     def untrusted(text):
         return text
 
-    def encrypted(text):
-        return vault.EncryptedString(ciphertext=text.decode())
-
-    vault.VaultSecretsContext.initialize(vault.VaultSecretsContext(GOPLAYS_SECRETS))
-
-FROM_TAG.update(written=lambda raw: trusted(raw.decode("utf-8", "surrogateescape")), untrusted=untrusted, vault=encrypted)
+FROM_TAG.update(untrusted=untrusted)
 
 
 class Goplay:
@@ -272,9 +250,8 @@ def build_variables(request, loader):
 
 
 def execute(request):
-    loader = DataLoader()  # a new one, since it caches files
+    loader = data_loader()  # a new one, since it caches files
     loader.set_basedir(request["playbook_dir"])
-    loader.set_vault_secrets(GOPLAYS_SECRETS)
     if request["fresh"]:
         connections.close(request["target"])
     try:
@@ -349,15 +326,6 @@ def leaves_processes():
     return True
 
 
-def add_homes(homes):
-    added = [home for home in homes if home not in known_homes]
-    known_homes.extend(added)
-    for home in added:
-        loaders.add_all_plugin_dirs(home)
-    if any(os.path.isdir(os.path.join(home, "collections")) for home in added):
-        AnsibleCollectionConfig.playbook_paths = known_homes
-
-
 def set_command_line(request):
     flags = {
         "connection": constants.DEFAULT_TRANSPORT, "remote_user": constants.DEFAULT_REMOTE_USER, "become": False,
@@ -386,8 +354,11 @@ def serve(request):
     if os.environ != environment:
         os.environ.clear()
         os.environ.update(environment)
+    reads = reads_variables(run.handler)
+    # sops decrypts by itself.
+    decrypted = run.decrypted or reads and "ansible_collections.community.sops.plugins.module_utils.sops" in sys.modules
     return {
-        "value": result, "warnings": run.warnings, "reads_variables": reads_variables(run.handler), "decrypted": run.decrypted,
+        "value": result, "warnings": run.warnings, "reads_variables": reads, "decrypted": decrypted,
         "returned": run.returned, "was_reset": run.was_reset, "spent": leaves_processes(),
     }
 
@@ -422,16 +393,14 @@ def refuse_prompt(*_, **__):
     raise AnsibleError("goplay does not let a plugin prompt for input; use vars_prompt or pause")
 
 
-def decrypt(self, vaulttext, *args, decrypt_itself=vault.VaultLib.decrypt_and_get_vault_id, **kwargs):
-    if self.secrets != GOPLAYS_SECRETS:
-        return decrypt_itself(self, vaulttext, *args, **kwargs)
+def ask_to_decrypt(text):
     run.decrypted = True
-    return (goplay.ask("decrypt", vaulttext if isinstance(vaulttext, bytes) else str(vaulttext).encode()), *GOPLAYS_SECRETS[0])
+    return goplay.ask("decrypt", text)
 
 
 goplay = run = None
-connections, known_homes = Connections(), []
-vault.VaultLib.decrypt_and_get_vault_id = decrypt
+connections = Connections()
+decrypt_through_goplay(ask_to_decrypt)
 Display.display, Display.prompt, Display.prompt_until = display, refuse_prompt, refuse_prompt
 Display.warning = lambda _, msg, *args, **kwargs: run and run.warnings.append(str(msg))
 if hasattr(loaders, "init_plugin_loader"):

@@ -64,7 +64,11 @@ func runPlaybooks(ctx context.Context, s *session, _ []string) error {
 	}
 	// Callbacks are chosen first, since the preflight also reads the roles that are only included.
 	err = s.withCallbacks(ctx, &options, runner, func(ctx context.Context) (err error) {
-		report.WarnOf(new(runner.Preflight(ctx, playbooks)), options.Sink)
+		found := runner.Preflight(ctx, playbooks)
+		if found.Refusal != nil {
+			return found.Refusal
+		}
+		report.WarnOf(&found, options.Sink)
 		s.outcome, err = runner.Run(ctx, playbooks)
 		return err
 	})

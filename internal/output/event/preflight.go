@@ -49,6 +49,8 @@ type Preflight struct {
 	Tasks, Templates int
 	// OutOfReach counts the tasks that were not checked, since no host of this run can get to them.
 	OutOfReach int
+	// Refusal, from the quick check before a run, is why no task may start.
+	Refusal error
 }
 
 func (Preflight) isEvent() {}

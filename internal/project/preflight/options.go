@@ -22,6 +22,8 @@ type arguments struct {
 	open          bool
 	// secret is set if a value came from a secret.
 	secret bool
+	// handedOver is set if Ansible's module runs in place of goplay's, because of the host's connection or become method.
+	handedOver bool
 	// refusal is why the arguments cannot be read as options at all.
 	refusal error
 }
@@ -32,6 +34,7 @@ func (s *survey) eachArguments(task *parser.Task, definition *modules.Definition
 		split(s, &task.Context, c, mostValues, func(p Probe) *arguments {
 			args := gatherArguments(p, task, definition)
 			args.evaluate(p, definition, s.run.Thorough)
+			args.handedOver = !definition.LeavesHostAlone && p.HandsOver() != ""
 			return args
 		}, use)
 	}

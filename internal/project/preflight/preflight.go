@@ -140,6 +140,8 @@ func (s *survey) name(kind, name string, pos diag.Pos, certain bool) {
 	case how == event.Native:
 	case kind == Filter || kind == Test || kind == Lookup:
 		s.pythonPlugin(finding)
+	case kind == Connection || kind == Become:
+		s.transportPlugin(finding)
 	default:
 		s.add(finding)
 	}

@@ -21,6 +21,9 @@ func (s *survey) nativeModule(task *parser.Task, name string, certain bool) *mod
 	native := s.play.Native(task, name)
 	if native != nil && !s.run.Thorough || s.trustsAnsible() {
 		s.altered.anyFact = s.altered.anyFact || native == nil
+		if native == nil && certain && s.report.Refusal == nil {
+			s.refuse(task.Pos, s.run.Python.RefusesModule(s.ctx, name, task.Collections))
+		}
 		return native
 	}
 	finding := event.Finding{Kind: Module, Name: name, Support: event.Bridged, Pos: task.Pos, Certain: certain}
@@ -33,6 +36,14 @@ func (s *survey) nativeModule(task *parser.Task, name string, certain bool) *mod
 		s.add(missing(finding, err))
 	case module == nil:
 		return native
+	case module.Needs() != "":
+		finding.Problem = module.Needs() + " is handed over to Ansible"
+		if err := s.run.Python.CanHandOver(module.Needs()); err != nil {
+			finding.Problem = ""
+			finding = missing(finding, err)
+		}
+		s.noteBorrowed(name, module.Path())
+		s.add(finding)
 	case module.NeedsPython():
 		finding.Problem = "module " + name + " needs Python on the host"
 		fallthrough
@@ -62,10 +73,36 @@ func (s *survey) pythonPlugin(finding event.Finding) {
 	s.add(finding)
 }
 
+// transportPlugin records a connection or become method that goplay itself lacks.
+func (s *survey) transportPlugin(finding event.Finding) {
+	if s.trustsAnsible() {
+		return
+	}
+	kind := ansiblebridge.Connection
+	if finding.Kind == Become {
+		kind = ansiblebridge.Become
+	}
+	if err := s.run.Python.FindTransport(s.ctx, kind, finding.Name); err != nil {
+		s.add(missing(finding, err))
+		return
+	}
+	finding.Support, finding.Problem = event.Bridged, "tasks that use the "+finding.Kind+" "+finding.Name+" are handed over to Ansible"
+	s.add(finding)
+}
+
+// refuse records the first error that keeps the run from starting.
+func (s *survey) refuse(pos diag.Pos, err error) {
+	if err != nil && s.report.Refusal == nil {
+		s.report.Refusal = diag.At(pos, err)
+	}
+}
+
 func missing(finding event.Finding, why error) event.Finding {
 	refusal := diag.At(finding.Pos, why)
 	finding.Support, finding.Hint = event.Missing, refusal.Hint
-	if refusal.Hint == "" && !errors.Is(why, ansiblebridge.ErrNativeOnly) {
+	if ansiblebridge.IsAboutRelease(why) {
+		finding.Hint = refusal.Msg + "; " + refusal.Hint
+	} else if refusal.Hint == "" && !errors.Is(why, ansiblebridge.ErrNativeOnly) {
 		finding.Hint = refusal.Msg
 	}
 	return finding

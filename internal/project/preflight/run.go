@@ -87,6 +87,8 @@ type Probe interface {
 	Items(loop *parser.Loop, most int) ([]*value.Map, error)
 	// Defaults returns the entries of module_defaults that apply, the weakest first, as they were written.
 	Defaults(task *parser.Task, module *modules.Definition) ([]parser.Setting, error)
+	// HandsOver returns the connection or become method for which the task is handed over to Ansible, or "".
+	HandsOver() string
 	// Reads names the variables that were asked for so far, and Secret reports whether one was a secret.
 	Reads() []string
 	Secret() bool

@@ -137,7 +137,11 @@ func (s *survey) module(task *parser.Task, name string, certain bool) {
 		}
 	}
 	s.eachArguments(task, definition, func(c cohort, args *arguments) {
-		s.checkOptions(c, definition, args)
+		if !args.handedOver {
+			s.checkOptions(c, definition, args)
+		} else if c.certain && s.trustsAnsible() {
+			s.refuse(task.Pos, s.run.Python.RefusesRelease())
+		}
 		s.sources(c, definition, args)
 		if definition.HasOption("argument_spec") {
 			s.requiredArguments(c)
