@@ -76,6 +76,9 @@ func (s *survey) pythonPlugin(finding event.Finding) {
 // transportPlugin records a connection or become method that goplay itself lacks.
 func (s *survey) transportPlugin(finding event.Finding) {
 	if s.trustsAnsible() {
+		if finding.Certain {
+			s.refuse(finding.Pos, s.run.Python.RefusesRelease())
+		}
 		return
 	}
 	kind := ansiblebridge.Connection

@@ -139,8 +139,6 @@ func (s *survey) module(task *parser.Task, name string, certain bool) {
 	s.eachArguments(task, definition, func(c cohort, args *arguments) {
 		if !args.handedOver {
 			s.checkOptions(c, definition, args)
-		} else if c.certain && s.trustsAnsible() {
-			s.refuse(task.Pos, s.run.Python.RefusesRelease())
 		}
 		s.sources(c, definition, args)
 		if definition.HasOption("argument_spec") {

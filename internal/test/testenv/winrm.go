@@ -33,7 +33,7 @@ type winRM struct {
 func WinRMCluster(t testing.TB) (env []string) {
 	t.Helper()
 	dir := t.TempDir()
-	for _, library := range []string{"winrm", "xmltodict.py", "six.py"} {
+	for _, library := range strings.Fields("winrm xmltodict.py six.py requests urllib3 idna certifi chardet") {
 		installed := "/usr/lib/python3/dist-packages/" + library
 		if _, err := os.Stat(installed); err != nil {
 			Missing(t, "install python3-winrm")
