@@ -16,6 +16,9 @@ import (
 type handlers struct {
 	// files holds one list for each file that defines handlers, in the order in which they run.
 	files [][]*parser.Task
+	// all has the same handlers in one list, and position the place of each in that.
+	all      []*parser.Task
+	position map[*parser.Task]int
 	// indexed counts the files whose handlers are already in named and listening. The other files are indexed on demand.
 	indexed   int
 	named     map[string]*parser.Task
@@ -32,9 +35,28 @@ type listener struct {
 }
 
 func (h *handlers) add(files [][]*parser.Task) {
+	if h.position == nil {
+		h.position = map[*parser.Task]int{}
+	}
+	for _, handler := range slices.Concat(files...) {
+		h.position[handler], h.all = len(h.all), append(h.all, handler)
+	}
 	if h.files = append(h.files, files...); h.provisional && len(files) > 0 {
 		h.indexed, h.provisional = 0, false
 	}
+}
+
+// dueBetween returns, in order, the positions from start up to end of the handlers that are due on any of the members.
+func (h *handlers) dueBetween(start, end int, members []*member) []int {
+	due := map[int]bool{}
+	for _, m := range members {
+		for handler := range m.due {
+			if i := h.position[handler]; start <= i && i < end {
+				due[i] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(due))
 }
 
 // notifications lists the names and topics that have been indexed.

@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -81,7 +82,7 @@ func (b *batch) collect(ctx context.Context, members []*member) error {
 			if err != nil {
 				return err
 			} else if n.toAll {
-				found = slices.Concat(b.handlers.files...)
+				found = b.handlers.all
 			}
 			for _, handler := range found {
 				b.makeDue(m, handler, n)
@@ -112,13 +113,20 @@ func (b *batch) flush(ctx context.Context, members []*member, f frame) error {
 	if len(members) == 0 {
 		return nil
 	}
-	for _, handler := range slices.Concat(b.handlers.files...) {
-		if err := b.collect(ctx, members); err != nil {
-			return err
+	var queue []int
+	for next, end := 0, len(b.handlers.all); next < end; {
+		// A handler may have notified a later one.
+		if next == 0 || slices.ContainsFunc(members, func(m *member) bool { return len(m.notifications) > 0 }) {
+			if err := b.collect(ctx, members); err != nil {
+				return err
+			}
+			queue = b.handlers.dueBetween(next, end, members)
 		}
-		if !slices.ContainsFunc(members, func(m *member) bool { return m.due[handler] != nil }) {
-			continue
+		if len(queue) == 0 {
+			break
 		}
+		handler := b.handlers.all[queue[0]]
+		next, queue = queue[0]+1, queue[1:]
 		notified := where(members, func(m *member) bool { return m.due[handler] != nil && m.active() })
 		f.notifiedBy = map[*member][]string{}
 		premises := map[*member]premise{}
@@ -143,17 +151,21 @@ func (b *batch) warnOfLostHandlers(ctx context.Context, err error) {
 	if len(lost) == 0 || b.runner.options.Check || b.runner.resuming != nil {
 		return
 	}
-	for _, handler := range slices.Concat(b.handlers.files...) {
-		var names []string
-		for _, m := range lost {
-			if m.due[handler] != nil || slices.ContainsFunc(m.notifications, func(n notification) bool {
-				found, _ := b.answering(ctx, n.name)
-				return slices.Contains(found, handler)
-			}) {
-				names = append(names, m.name)
+	owed := map[*parser.Task][]string{}
+	for _, m := range lost {
+		handlers := slices.Collect(maps.Keys(m.due))
+		for _, n := range m.notifications {
+			found, _ := b.answering(ctx, n.name)
+			handlers = append(handlers, found...)
+		}
+		for _, handler := range handlers {
+			if names := owed[handler]; len(names) == 0 || names[len(names)-1] != m.name {
+				owed[handler] = append(names, m.name)
 			}
 		}
-		if len(names) > 0 {
+	}
+	for _, handler := range b.handlers.all {
+		if names := owed[handler]; len(names) > 0 {
 			b.runner.warn(diag.Warning{
 				Name: "handlers_not_run", Pos: handler.Pos,
 				Msg: fmt.Sprintf("the handler %q was notified, but a failure kept it from running on %s. A rerun that finds nothing to change will not run it either.",

@@ -49,6 +49,7 @@ func TestALaterSnapshotReusesOnlyWhatCannotHaveChanged(t *testing.T) {
 	}
 	const usual = "platform date_time local"
 	uname("6.1")
+	write("lspci", "#!/bin/sh\n", 0o700)
 	write("python", "#!/bin/sh\ncat \"$0.version\"\n", 0o700)
 	write("python.version", "Python 3.11.1", 0o600)
 	write("a.fact", "1", 0o600)

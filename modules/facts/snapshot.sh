@@ -229,11 +229,13 @@ is_system_python() {
 
 # describe_sources prints all that the answers of ask_lasting depend on. Only Linux tells enough.
 describe_sources() {
-  read -r boot </proc/sys/kernel/random/boot_id && read -r node </proc/sys/kernel/hostname &&
-    read -r personality </proc/self/personality && locate uname || return
-  set -- "$found" ${python_path:+"$python_path"}
-  [ -d /run/systemd/system ] && locate systemctl && set -- "$@" "$found"
+  set --
+  [ -d /run/systemd/system ] && locate systemctl && set -- "$found"
   locate lspci && set -- "$@" "$found" /sys/bus/pci/devices/* /usr/share/misc/pci.ids* /usr/share/hwdata/pci.ids* /usr/lib/udev/hwdb.bin /etc/udev/hwdb.bin
+  # Without those two slow programs, looking would cost as much as it saves.
+  [ $# -gt 0 ] && read -r boot </proc/sys/kernel/random/boot_id && read -r node </proc/sys/kernel/hostname &&
+    read -r personality </proc/self/personality && locate uname || return
+  set -- "$@" "$found" ${python_path:+"$python_path"}
   sources=$(exec stat -L -c '%d %i %s %z %n' -- "$@")
   [ "$sources" ] || return
   sources="$boot $node $personality $groups $sources"
