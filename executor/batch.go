@@ -108,11 +108,15 @@ func (b *batch) run(ctx context.Context) error {
 		group.SetLimit(forks)
 	}
 	for _, m := range b.members {
+		// One host starts at a time, so that they do not all wait for the lock.
+		started := make(chan struct{})
 		group.Go(func() error {
 			b.mu.Lock()
+			close(started)
 			defer b.mu.Unlock()
 			return b.runSections(ctx, []*member{m})
 		})
+		<-started
 	}
 	return group.Wait()
 }

@@ -108,11 +108,19 @@ func (s *step) runJobs(ctx context.Context, jobs []*job, throttle int) error {
 	gates := s.gates(throttle)
 	s.giveTurns(jobs)
 	s.batch.mu.Unlock()
-	defer s.batch.mu.Lock()
+	var passed []chan struct{}
+	// The gates open only once the lock is taken, so that few hosts wait for the lock. With thousands waiting for one
+	// mutex, each garbage collection takes quadratic time.
+	defer func() {
+		s.batch.mu.Lock()
+		for _, gate := range passed {
+			<-gate
+		}
+	}()
 	for _, gate := range gates {
 		select {
 		case gate <- struct{}{}:
-			defer func() { <-gate }()
+			passed = append(passed, gate)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
