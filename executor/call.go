@@ -152,7 +152,7 @@ func (c *call) perform(ctx context.Context, earlier error) error {
 	}
 	c.args, c.result.SecretArguments = args, c.view.readSecret()
 	c.view.noteCredentials(c.task, args)
-	return moduleRun{c, definition}.attempt(ctx, action)
+	return c.runOrFallBack(ctx, definition, action)
 }
 
 func (c *call) conditions() (*parser.Setting, error) {

@@ -79,6 +79,12 @@ func (p *unstartedPlay) Borrowed(task *parser.Task, name string, native *modules
 	return module, err
 }
 
+func (p *unstartedPlay) FallsBack(task *parser.Task, controller *preflight.Host) bool {
+	v := p.newProbe(preflight.Viewpoint{Context: &task.Context, Host: controller}).view
+	_, err := v.fallbackFor(task, value.AsWritten(task.Action))
+	return err == nil
+}
+
 // support tells the preflight check whether goplay implements a name. It does not cover modules. The hint may be empty.
 func (r *Runner) support(kind, name string) (how event.Support, hint string) {
 	var native bool

@@ -52,6 +52,11 @@ func (c *call) implementation(ctx context.Context, action string, native *module
 	if c.borrowed, err = c.view.chooseModule(c.task, action, native); err != nil {
 		return nil, err
 	}
+	return c.throughAnsible(ctx, action, native)
+}
+
+// throughAnsible returns the call's borrowed module, or Ansible's own code if the call needs that. Otherwise it returns native.
+func (c *call) throughAnsible(ctx context.Context, action string, native *modules.Definition) (*modules.Definition, error) {
 	if c.borrowed != nil && c.borrowed.Path() != "" {
 		c.runner.noteFile(c.borrowed.Path())
 		c.runner.noteCollection(c.borrowed.Path())

@@ -62,10 +62,17 @@ func (d *Definition) CheckTogether(known *value.Map, computed []string) error {
 	return validate(module)
 }
 
-// Accepts reports whether the module finds nothing wrong with its arguments, as far as it can tell without a host.
-func (d *Definition) Accepts(args *value.Map) bool {
+// Accepts reports whether Refusal finds nothing.
+func (d *Definition) Accepts(args *value.Map) bool { return d.Refusal(d.Name, args) == nil }
+
+// Refusal returns what the module finds wrong with its arguments, as far as it can tell without a host.
+func (d *Definition) Refusal(action string, args *value.Map) (err error) {
+	defer diag.Recover(&err)
 	module := d.New()
-	return Decode(d.Name, module, args) == nil && validate(module) == nil
+	if err := Decode(action, module, args); err != nil {
+		return err
+	}
+	return validate(module)
 }
 
 // IsFixed reports whether a stored value is plain at every depth, so that a module gets it as it is.

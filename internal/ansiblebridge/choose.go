@@ -54,3 +54,20 @@ func (b *Bridge) Choose(ctx context.Context, wish Wish) (*Module, error) {
 	}
 	return m, err
 }
+
+// Instead returns Ansible's module for a task that goplay's own module has refused. Its error says why there is none.
+func (b *Bridge) Instead(ctx context.Context, wish Wish) (*Module, error) {
+	if wish.Choice == "native" {
+		return nil, errors.New(ChoiceVar + " is set to native")
+	}
+	m, err := b.find(ctx, wish.Name, wish.Collections)
+	for _, why := range []error{ErrNativeOnly, errNoAnsible} {
+		if errors.Is(err, why) {
+			return nil, why
+		}
+	}
+	if err != nil {
+		return nil, errors.New("the installed Ansible cannot run " + wish.Name)
+	}
+	return m, nil
+}

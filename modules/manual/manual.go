@@ -92,8 +92,8 @@ func wrap(text, indent string) string {
 }
 
 const preface = "# Modules\n\n" +
-	"These modules are built into goplay. `goplay --doc MODULE` prints one of them. An option marked \"refused\" fails the task\n" +
-	"unless it has its default. This page is generated: change the module, and run `go test ./modules/all -update`.\n"
+	"These modules are built into goplay. `goplay --doc MODULE` prints one of them. An option marked \"refused\" is not built in:\n" +
+	"unless it has its default, it [sends the task to Ansible's module](python.md#which-module-runs), or fails it. This page is generated: change the module, and run `go test ./modules/all -update`.\n"
 
 // Markdown returns the documentation of all the modules. Options that many of them share are described once.
 func Markdown(registry *modules.Registry) string {

@@ -136,6 +136,10 @@ func (s *survey) checkOptions(c cohort, definition *modules.Definition, args *ar
 		if refusal == nil {
 			continue
 		}
+		if s.fallsBack(option, pos, refusal, c.certain && sure) {
+			refused = true
+			continue
+		}
 		// These two kinds of message quote no value.
 		aboutName := refusal.Kind == diag.Unsupported || !definition.HasOption(option)
 		if refused = true; computed && hides && !aboutName {
@@ -148,7 +152,10 @@ func (s *survey) checkOptions(c cohort, definition *modules.Definition, args *ar
 	}
 	if err := definition.CheckTogether(args.known, unknown); err != nil {
 		if anyComputed && hides && len(unknown) == 0 {
-			err = errSecretValue
+			err = diag.Errorf(diag.KindOf(err), diag.Pos{}, "%w", errSecretValue)
+		}
+		if s.fallsBack("", task.Pos, diag.At(task.Pos, err), c.certain) {
+			return
 		}
 		refusal := diag.At(task.Pos, err)
 		refusal.Msg = modules.ShortName(definition.Name) + ": " + refusal.Msg

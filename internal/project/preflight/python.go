@@ -54,6 +54,23 @@ func (s *survey) nativeModule(task *parser.Task, name string, certain bool) *mod
 	return nil
 }
 
+// fallsBack reports whether Ansible's module takes over the current task after a refusal, and records that.
+func (s *survey) fallsBack(option string, pos diag.Pos, refusal *diag.Error, certain bool) bool {
+	switch {
+	case refusal.Kind != diag.Unsupported:
+		return false
+	case s.trustsAnsible():
+		return true
+	case !s.play.FallsBack(s.current, s.hosts[controller]):
+		return false
+	}
+	s.add(event.Finding{
+		Kind: "option", Name: option, Support: event.Bridged, Pos: pos, Certain: certain,
+		Problem: refusal.Msg + ", so Ansible's module runs, and needs Python on the host",
+	})
+	return true
+}
+
 // pythonPlugin records a filter, test or lookup that goplay itself lacks.
 func (s *survey) pythonPlugin(finding event.Finding) {
 	if s.trustsAnsible() {

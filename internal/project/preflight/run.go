@@ -58,6 +58,8 @@ type Play interface {
 	Native(task *parser.Task, name string) *modules.Definition
 	// Borrowed returns the module that the task would run in place of native, if any. It may fail with ErrComputed.
 	Borrowed(task *parser.Task, name string, native *modules.Definition, controller *Host) (*ansiblebridge.Module, error)
+	// FallsBack reports whether Ansible's module would run a task that goplay's own refuses.
+	FallsBack(task *parser.Task, controller *Host) bool
 	Probe(Viewpoint) Probe
 }
 
