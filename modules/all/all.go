@@ -14,6 +14,7 @@ import (
 	"goplay/modules/k8s"
 	"goplay/modules/network"
 	"goplay/modules/packages"
+	"goplay/modules/postgresql"
 	"goplay/modules/services"
 	"goplay/modules/system"
 	"goplay/modules/windows"
@@ -29,6 +30,7 @@ func Registry() *modules.Registry {
 		facts.Definitions,
 		files.Definitions,
 		packages.Definitions,
+		postgresql.Definitions,
 		services.Definitions,
 		system.Definitions,
 		k8s.Definitions,
