@@ -12,6 +12,7 @@ import (
 	"goplay/modules/facts"
 	"goplay/modules/files"
 	"goplay/modules/k8s"
+	"goplay/modules/mysql"
 	"goplay/modules/network"
 	"goplay/modules/packages"
 	"goplay/modules/postgresql"
@@ -31,6 +32,7 @@ func Registry() *modules.Registry {
 		files.Definitions,
 		packages.Definitions,
 		postgresql.Definitions,
+		mysql.Definitions,
 		services.Definitions,
 		system.Definitions,
 		k8s.Definitions,
