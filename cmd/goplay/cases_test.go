@@ -40,6 +40,8 @@ type bed struct {
 	controllers bool
 	// quick, when set, chooses the cases that a quick run has time for.
 	quick func(*fixture.Case) bool
+	// databases gives the machine that the cases which need it share.
+	databases func(testing.TB) *testenv.Box
 }
 
 // provide gives a case what a word of its needs line names, and returns the environment that leads there.
@@ -49,6 +51,8 @@ func (b bed) provide(t *testing.T, word string, kube func(testing.TB) *testenv.C
 		return testenv.Machine(t, testenv.MachineOptions{Python: *record, System: b.system}).Env()
 	case "k8s", "controllers":
 		return kube(t).Env()
+	case "databases":
+		return b.databases(t).Env()
 	case "windows":
 		return testenv.WindowsCluster(t)
 	case "speed", "selinux":
@@ -62,6 +66,7 @@ func (b bed) provide(t *testing.T, word string, kube func(testing.TB) *testenv.C
 
 // run runs the chosen cases side by side.
 func (b bed) run(t *testing.T, cases []*fixture.Case, chosen func(*fixture.Case) bool) {
+	b.databases = testenv.Databases(t, testenv.MachineOptions{Python: *record})
 	kube := testenv.Kube(t)
 	if b.controllers {
 		kube = testenv.KubeWithControllers(t)
@@ -124,7 +129,7 @@ func TestCases(t *testing.T) {
 	t.Run("ssh", func(t *testing.T) {
 		// A throwaway machine is always reached by SSH, so its cases have nothing more to show.
 		bed{env: testenv.SSHD(t).Env(), quick: quickOverSSH}.run(t, cases, func(c *fixture.Case) bool {
-			return !c.Has("host") && !c.Has("windows") && !c.Has("controllers")
+			return !c.Has("host") && !c.Has("databases") && !c.Has("windows") && !c.Has("controllers")
 		})
 	})
 	for system := range strings.FieldsSeq(os.Getenv("TEST_SYSTEMS")) {

@@ -64,6 +64,11 @@ var optionDifferences = []struct {
 		"(assemble|copy|k8s|k8s_scale|patch|template|unarchive) src type", `k8s\w* (ca_cert|client_cert|client_key) type`,
 		"synchronize (dest|private_key|src) type", `win_\w+ (chdir|creates|dest|executable|path|removes|src) type`,
 	}},
+	{"community.postgresql 2 accepted it", []string{
+		"postgresql_user (groups|priv) extra", "postgresql_privs (password|usage_on_types) extra", "postgresql_query (as_single_query|path_to_script) extra",
+	}},
+	{"the default comes from the host's environment", []string{`postgresql_\w+ login_(port|user) default`}},
+	{"only text can have choices in goplay", []string{"mysql_db master_data type"}},
 	{"docs/compatibility.md lists it", []string{"script (creates|removes) type"}},
 }
 

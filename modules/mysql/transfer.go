@@ -35,7 +35,7 @@ type transfer struct {
 	MasterData        string   `arg:"master_data" default:"0" choices:"0,1,2" doc:"1 puts the position in the binary log into a dump, and 2 does so as a comment."`
 	ExtraArguments    string   `arg:"dump_extra_args" doc:"Further arguments for the dump program."`
 	PipeFail          bool     `arg:"pipefail,unsupported" default:"true"`
-	UseShell          bool     `arg:"use_shell,unsupported"`
+	UseShell          bool     `arg:"use_shell" doc:"Decompress through a shell's pipe, which goplay always does."`
 	UnsafePassword    bool     `arg:"unsafe_login_password,unsupported"`
 
 	extra []string
@@ -44,7 +44,7 @@ type transfer struct {
 func (t *transfer) validateTransfer() (err error) {
 	if slices.Contains(t.IgnoredTables, "") {
 		return errors.New("Name of ignored table cannot be empty") //nolint:staticcheck // Ansible's words
-	} else if strings.ContainsAny(t.ExtraArguments, "$`") || shellwords.IndexUnquoted(t.ExtraArguments, "|&;<>") >= 0 {
+	} else if strings.ContainsAny(t.ExtraArguments, "$`") || shellwords.IndexUnquoted(t.ExtraArguments, "|&;<>") < len(t.ExtraArguments) {
 		return dbserver.Unsupported("shell syntax in dump_extra_args")
 	}
 	t.extra, err = shellwords.Split(t.ExtraArguments)

@@ -47,6 +47,12 @@ func bind(text string, positional []any, named *value.Map) (bound string, err er
 
 func constant(v any) (string, error) {
 	if items, isList := value.Items(v); isList {
+		// Ansible takes a list that holds only another for that one.
+		if len(items) == 1 {
+			if _, isNested := value.Items(items[0]); isNested {
+				return constant(items[0])
+			}
+		}
 		return literal(arrayText(items)), nil
 	}
 	switch v := v.(type) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,10 +29,12 @@ type role struct {
 	ResetOthers   bool       `arg:"reset_unspecified_configuration" doc:"Remove the settings that configuration does not name."`
 	MustBeDropped bool       `arg:"fail_on_user" alias:"fail_on_role" default:"true" doc:"Fail if the role cannot be dropped."`
 	Database      string     `arg:"login_db" alias:"db" doc:"The database to log in to."`
-	QuoteSettings bool       `arg:"quote_configuration_values,unsupported" default:"true"`
+	QuoteSettings bool       `arg:"quote_configuration_values" default:"true" doc:"If false, each setting is a list of SQL's words and quoted texts, as search_path needs."`
 	Privileges    string     `arg:"priv,unsupported"`
 	Groups        []string   `arg:"groups,unsupported"`
 	login
+
+	settings []setting
 }
 
 var roleAttributes = []string{"SUPERUSER", "CREATEROLE", "CREATEDB", "INHERIT", "LOGIN", "REPLICATION", "BYPASSRLS"}
@@ -53,7 +54,7 @@ func (m *role) Validate() error {
 	for name, setting := range m.Settings.All() {
 		texts = append(texts, value.Str(name), value.Str(setting))
 	}
-	if err := cmp.Or(m.screen(texts...), refuseQuoted(m.Name)); err != nil {
+	if err := cmp.Or(m.screen(texts...), refuseQuoted(m.Name), m.readSettings()); err != nil {
 		return err
 	}
 	invalid := slices.DeleteFunc(m.flags(), func(flag string) bool { return slices.Contains(roleAttributes, strings.TrimPrefix(flag, "NO")) })
@@ -136,7 +137,7 @@ func (m *role) drop(e *edit) {
 
 func (m *role) ensure(e *edit, found *foundRole) {
 	isNew := found == nil
-	if isNew {
+	if e.heading = ""; isNew {
 		found, e.heading = &foundRole{Limit: -1, Attributes: []string{"INHERIT", "LOGIN"}}, "Unable to add user with given requirement due to "
 	}
 	setsPassword := m.Password != nil && (isNew || !m.KeepPassword) && !passwordFits(found.Password, *m.Password, m.Name, found.Scheme)
@@ -175,33 +176,5 @@ func (m *role) statement(isNew, setsPassword bool, password, expires string) str
 		return "ALTER USER " + name + password + " " + flags + limits
 	default:
 		return "ALTER USER " + name + when(flags != "", " WITH "+flags) + limits
-	}
-}
-
-// configure changes the role's settings. Their values may be secrets, so the step has only their names.
-func (m *role) configure(e *edit, stored []string) {
-	others := map[string]string{}
-	for _, entry := range stored {
-		name, setting, _ := strings.Cut(entry, "=")
-		others[strings.ToLower(name)] = setting
-	}
-	alter := "ALTER ROLE " + identifier(m.Name)
-	var sets []string
-	for key, v := range m.Settings.All() {
-		name, wanted := value.Str(key), value.Str(v)
-		// The server stores a value of a list such as search_path in quotes, if it is no plain name.
-		if setting, has := others[strings.ToLower(name)]; !has || setting != wanted && setting != identifier(wanted) {
-			e.differs(name, when(has, "old"), "new")
-			sets = append(sets, alter+" SET "+identifier(name)+" TO "+literal(wanted)+";")
-		}
-		delete(others, strings.ToLower(name))
-	}
-	for _, name := range slices.Sorted(maps.Keys(others)) {
-		if m.ResetOthers && e.differs(name, "old", "") {
-			e.run(alter + " RESET " + identifier(name) + ";")
-		}
-	}
-	for _, statement := range sets {
-		e.run(statement)
 	}
 }

@@ -163,7 +163,7 @@ func complaint(out hostcmd.Output, heading string) error {
 	case noConnection:
 		heading = "unable to connect to database"
 	}
-	return fmt.Errorf("%s: %s", heading, said)
+	return errors.New(when(heading != "", heading+": ") + said)
 }
 
 // edit collects the statements that change one subject.

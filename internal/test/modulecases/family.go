@@ -59,6 +59,7 @@ const (
 var Families = []*Family{
 	&files, &edits, &archives, &reading,
 	&unprivileged, &commands, &accounts, &packages, &sources, &services, &system, &network,
+	&databases,
 	&kubernetes,
 }
 

@@ -44,13 +44,18 @@ type Box struct {
 	Password string
 }
 
-// Machine boots a machine that is thrown away when the test ends. Several can run at once.
-func Machine(t testing.TB, options MachineOptions) *Box {
+func needMachines(t testing.TB) {
 	t.Helper()
 	Need(t, "mmdebstrap", "mmdebstrap")
 	Need(t, "systemd-nspawn", "systemd-container")
 	Need(t, "ssh", "openssh-client")
 	NeedRoot(t)
+}
+
+// Machine boots a machine that is thrown away when the test ends. Several can run at once.
+func Machine(t testing.TB, options MachineOptions) *Box {
+	t.Helper()
+	needMachines(t)
 
 	// The machine lives until its input closes, so it also goes when the test binary dies.
 	args := []string{
