@@ -119,6 +119,9 @@ func parseWanted(text string) (grants, error) {
 			return nil, dbserver.Unsupported("the privileges %s", item)
 		}
 		on.database, on.table = quotedPart(name[:dot]), quotedPart(name[dot+1:])
+		if on.database == "*" && on != everything {
+			return nil, fmt.Errorf("invalid priv string: %q names a table and no database", item)
+		}
 		wanted[on] = append(wanted[on], privileges...)
 	}
 	return wanted, nil

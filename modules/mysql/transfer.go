@@ -36,7 +36,7 @@ type transfer struct {
 	ExtraArguments    string   `arg:"dump_extra_args" doc:"Further arguments for the dump program."`
 	PipeFail          bool     `arg:"pipefail,unsupported" default:"true"`
 	UseShell          bool     `arg:"use_shell" doc:"Decompress through a shell's pipe, which goplay always does."`
-	UnsafePassword    bool     `arg:"unsafe_login_password,unsupported"`
+	UnsafePassword    bool     `arg:"unsafe_login_password" doc:"Hand the client login_password without quotes, which goplay always does."`
 
 	extra []string
 }
@@ -54,32 +54,28 @@ func (t *transfer) validateTransfer() (err error) {
 var compressors = map[string]string{".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zst": "zstd"}
 
 // transferArguments returns those for the dump program or the client, but for the login.
-func (m *database) transferArguments() (arguments []string) {
-	dumps := m.State == "dump"
-	arguments = []string{when(m.Force, "--force"), when(m.Encoding != "", "--default-character-set="+m.Encoding)}
-	if dumps {
-		arguments = append(arguments, when(m.SkipLocks, "--skip-lock-tables"), when(m.SingleTransaction, "--single-transaction=true"),
-			when(m.Quick, "--quick"), when(m.HexBlob, "--hex-blob"), when(m.MasterData != "0", "--master-data="+m.MasterData),
-			when(m.isAll(), "--all-databases"), when(len(m.Names) > 1, "--databases"))
+func (m *database) transferArguments() []string {
+	options := []string{when(m.Force, "--force"), when(m.Encoding != "", "--default-character-set="+m.Encoding)}
+	if m.State == "dump" {
+		options = append(options, when(m.isAll(), "--all-databases"), when(len(m.Names) > 1, "--databases"), when(m.SkipLocks, "--skip-lock-tables"),
+			when(m.SingleTransaction, "--single-transaction=true"), when(m.Quick, "--quick"))
 		for _, name := range m.IgnoredTables {
-			arguments = append(arguments, "--ignore-table="+name)
+			options = append(options, "--ignore-table="+name)
 		}
+		options = append(append(options, when(m.HexBlob, "--hex-blob"), when(m.MasterData != "0", "--master-data="+m.MasterData)), m.extra...)
 	} else {
-		arguments = append(arguments, when(!m.isAll(), "--one-database"), when(!m.Logged, "--init-command=SET sql_log_bin = 0"))
+		// The name must follow as a plain argument. After --database, this option makes the client skip every statement.
+		options = append(options, when(!m.isAll(), "--one-database"), when(!m.Logged, "--init-command=SET sql_log_bin = 0"))
 	}
-	arguments = slices.DeleteFunc(arguments, func(argument string) bool { return argument == "" })
+	options = slices.DeleteFunc(options, func(option string) bool { return option == "" })
 	switch {
-	case !dumps && m.isAll():
-		return arguments
-	case !dumps:
-		return append(arguments, "--database="+m.Names[0])
 	case m.isAll():
-		return append(arguments, m.extra...)
-	case slices.ContainsFunc(m.Names, func(name string) bool { return strings.HasPrefix(name, "-") }):
-		return slices.Concat(arguments, m.extra, []string{"--"}, m.Names)
+		return options
+	case m.State == "import" || slices.ContainsFunc(m.Names, func(name string) bool { return strings.HasPrefix(name, "-") }):
+		return slices.Concat(options, []string{"--"}, m.Names)
 	}
 	// The extra arguments may name tables, which come after the database.
-	return slices.Concat(arguments, m.Names, m.extra)
+	return slices.Concat(m.Names, options)
 }
 
 // transferStep returns the step of a dump or an import, and its command line as the result lists it.

@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"goplay/modules/internal/dbserver"
 )
 
 func identifier(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
@@ -51,12 +49,14 @@ func orEmpty(text *string) string {
 	return *text
 }
 
-// refuseQuoted refuses a name that brings its own quotes, which Ansible takes off in some statements and not in others.
-func refuseQuoted(name string) error {
-	if strings.HasPrefix(name, `"`) || strings.HasSuffix(name, `"`) {
-		return dbserver.Unsupported("a name in double quotes, such as %s", name)
+var quotedName = regexp.MustCompile(`^"([^"]|"")+"$`)
+
+// unquoted takes off the double quotes that the name of a role or schema may bring.
+func unquoted(name string) string {
+	if quotedName.MatchString(name) {
+		return strings.ReplaceAll(name[1:len(name)-1], `""`, `"`)
 	}
-	return nil
+	return name
 }
 
 var looksLikeSQL = regexp.MustCompile(`(?i)['"].*--|(union|intersect|except).*select|;.*(select|update|insert|delete|drop|truncate|alter)`)

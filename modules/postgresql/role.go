@@ -50,11 +50,12 @@ func (m *role) flags() (flags []string) {
 }
 
 func (m *role) Validate() error {
+	m.Name = unquoted(m.Name)
 	texts := []string{m.Name, orEmpty(m.Password), orEmpty(m.Expires), m.Flags, orEmpty(m.Comment)}
 	for name, setting := range m.Settings.All() {
 		texts = append(texts, value.Str(name), value.Str(setting))
 	}
-	if err := cmp.Or(m.screen(texts...), refuseQuoted(m.Name), m.readSettings()); err != nil {
+	if err := cmp.Or(m.screen(texts...), m.readSettings()); err != nil {
 		return err
 	}
 	invalid := slices.DeleteFunc(m.flags(), func(flag string) bool { return slices.Contains(roleAttributes, strings.TrimPrefix(flag, "NO")) })

@@ -1,7 +1,6 @@
 package postgresql
 
 import (
-	"cmp"
 	"context"
 	"strconv"
 
@@ -21,7 +20,8 @@ type schema struct {
 }
 
 func (m *schema) Validate() error {
-	return cmp.Or(m.screen(m.Name, m.Owner, orEmpty(m.Comment)), refuseQuoted(m.Name))
+	m.Name = unquoted(m.Name)
+	return m.screen(m.Name, m.Owner, orEmpty(m.Comment))
 }
 
 // subjectIn names an object of one database.
