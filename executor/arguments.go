@@ -152,7 +152,7 @@ func (r *Runner) takesDefaults(module *modules.Definition, name string) bool {
 	if module.TakesDefaults != nil {
 		return module.TakesDefaults(name)
 	} else if group, isGroup := strings.CutPrefix(name, "group/"); isGroup {
-		return slices.Contains(module.Groups, modules.ShortName(group))
+		return slices.Contains(module.Groups, group) || slices.Contains(module.Groups, modules.ShortName(group))
 	}
 	registry := r.options.Modules
 	named := registry.Find(name)
