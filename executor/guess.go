@@ -122,7 +122,9 @@ func (g *guesser) task(ctx context.Context, task *parser.Task) bool {
 	}
 	j := g.newJob(task)
 	defer g.forget(task.Register)
-	if task.Loop == nil {
+	if module := j.definition; module != nil && module.Inert && !module.SetsVariables {
+		return true
+	} else if task.Loop == nil {
 		return g.call(ctx, j, nil)
 	}
 	v := g.scope(j, nil).view(ctx)
@@ -178,7 +180,7 @@ func (g *guesser) call(ctx context.Context, j *job, loopVars *value.Map) bool {
 	case observes(module):
 		return g.observe(ctx, c)
 	}
-	return j.definition.Inert
+	return false
 }
 
 func (g *guesser) include(ctx context.Context, c *call, loopVars *value.Map) bool {
