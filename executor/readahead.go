@@ -64,11 +64,8 @@ func (m moduleRun) runModule(ctx context.Context, task modules.Task, ahead *read
 	task.Host, task.Templates = ahead, &renderedOnce{Templates: task.Templates}
 	first := task
 	observed := modules.Observe(ctx, m.module, m.args, &first)
-	if observed.Idle() || task.Check && observed.Acts() {
-		return observed.Apply(ctx)
-	}
 	// Nothing is written, and no failure is reported, on the strength of what was read ahead.
-	if ahead.Afresh() {
+	if ahead.Planned(observed.Idle() || task.Check && observed.Acts()) {
 		observed.Discard()
 		observed = modules.Observe(ctx, m.module, m.args, &task)
 	}

@@ -2,6 +2,7 @@ package readahead
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"slices"
@@ -28,8 +29,11 @@ type Host struct {
 	task Task
 	// The memory's lock guards the rest.
 	// direct is set once every question has to reach the host.
-	direct          bool
+	direct bool
+	// recalled is set once the task has had an answer that is older than the task.
 	asked, recalled bool
+	// planned is set by Planned. cutShort says that a call was refused before that.
+	planned, cutShort bool
 	// endAct is set once the task acts, and sequel is what was asked after its command.
 	endAct func()
 	sequel *reading
@@ -44,11 +48,33 @@ func (h *Host) lock() (unlock func()) {
 	return h.task.Memory.mu.Unlock
 }
 
-// Afresh has all further questions reach the host. It reports whether the task has had an answer that is older than the task.
-func (h *Host) Afresh() (recalled bool) {
+// Afresh has all further questions reach the host.
+func (h *Host) Afresh() {
 	defer h.lock()()
 	h.direct = true
-	return h.recalled
+}
+
+// Planned is called when the module has planned. It reports whether it must plan again, which it then does on the real
+// host. Only a harmless plan may rest on answers that are older than the task.
+func (h *Host) Planned(harmless bool) (again bool) {
+	defer h.lock()()
+	h.planned = true
+	h.direct = h.direct || !harmless || h.cutShort
+	return h.cutShort || h.recalled && !harmless
+}
+
+var errPlanAgain = errors.New("the module has to plan again")
+
+// openOnce is for a call that must not be made twice, such as a download. If the module may have to plan again, it does so
+// before that call.
+func (h *Host) openOnce() (transport.Host, error) {
+	host, _, err := h.task.Open()
+	defer h.lock()()
+	if h.direct = true; h.recalled && !h.planned {
+		h.cutShort = true
+		return nil, errPlanAgain
+	}
+	return host, err
 }
 
 // Act says that the task may change a host, from now until Close.
@@ -110,6 +136,8 @@ func (h *Host) Run(ctx context.Context, command transport.Command) (transport.Ou
 		} else if answers != nil {
 			return answers[0].output, nil
 		}
+	} else if _, err := h.openOnce(); err != nil {
+		return transport.Output{}, err
 	}
 	guesses, epoch, err := h.beforeCommand(ctx, host, login, command)
 	if err != nil {
@@ -212,7 +240,7 @@ func (h *Host) guess(ctx context.Context, host transport.Host, login Login) (*Gu
 }
 
 func (h *Host) Walk(ctx context.Context, walk transport.Walk) ([]transport.File, error) {
-	host, _, err := h.task.Open()
+	host, err := h.openOnce()
 	if err != nil {
 		return nil, err
 	}
@@ -220,7 +248,7 @@ func (h *Host) Walk(ctx context.Context, walk transport.Walk) ([]transport.File,
 }
 
 func (h *Host) Read(ctx context.Context, path string, to io.Writer) error {
-	host, _, err := h.task.Open()
+	host, err := h.openOnce()
 	if err != nil {
 		return err
 	}
@@ -244,10 +272,12 @@ func (h *Host) Dial(ctx context.Context, network, address string) (net.Conn, err
 }
 
 func (h *Host) openToAct() (transport.Host, error) {
-	host, _, err := h.task.Open()
-	defer h.lock()()
-	h.act()
-	h.sequel = nil
+	host, err := h.openOnce()
+	if err == nil {
+		defer h.lock()()
+		h.act()
+		h.sequel = nil
+	}
 	return host, err
 }
 

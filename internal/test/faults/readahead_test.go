@@ -1,8 +1,11 @@
 package faults
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -151,6 +154,43 @@ func TestAModuleLooksAgainBeforeItWritesOrFails(t *testing.T) {
 		r := p.launch("env", key, goplay, "apply", "plan", "site.yml", "-i", "hosts.ini")
 		if err := r.Wait(); err == nil || p.read("new") != "theirs\n" {
 			t.Errorf("the file holds %q after:\n%s", p.read("new"), &r.output)
+		}
+	})
+}
+
+func TestPlanningAgainRepeatsNothing(t *testing.T) {
+	server := testenv.SSHD(t)
+	t.Run("a template's lookup", func(t *testing.T) {
+		// Both tasks ask the same of the host, but the second has something to change. Its pipe can be read only once.
+		p := intrudedProject(t, server, "\n- {raw: printf pipe, register: pipe}"+firstTask+`
+- template: {src: plain/t.j2, dest: "{{ dir }}out"}
+- template: {src: piped/t.j2, dest: "{{ dir }}out"}`)
+		p.write("plain/t.j2", "old")
+		p.write("out", "old")
+		p.write("piped/t.j2", "{{ lookup('file', dir ~ pipe.stdout) }}")
+		p.must(syscall.Mkfifo(p.dir+"pipe", 0o600))
+		go func() { _ = os.WriteFile(p.dir+"pipe", []byte("new"), 0o600) }()
+		r := p.start()
+		defer time.AfterFunc(time.Minute, func() { _ = r.Process.Kill() }).Stop()
+		if p.finish(r, 0); p.read("out") != "new" {
+			t.Errorf("the file holds %q", p.read("out"))
+		}
+	})
+	t.Run("a download", func(t *testing.T) {
+		testenv.Need(t, "dpkg", "dpkg")
+		var requests atomic.Int32
+		web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			requests.Add(1)
+			w.WriteHeader(http.StatusNotFound)
+		}))
+		defer web.Close()
+		p := intrudedProject(t, server, firstTask+"\n- apt: {deb: '"+web.URL+"/missing.deb'}")
+		count := func(setting string) int32 {
+			p.finish(p.startUnder("export GOPLAY_READ_AHEAD="+setting), 2, "404")
+			return requests.Swap(0)
+		}
+		if with, without := count("true"), count("false"); with != without {
+			t.Errorf("%d requests with reading ahead, and %d without", with, without)
 		}
 	})
 }
