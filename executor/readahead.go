@@ -18,6 +18,10 @@ func observes(module *modules.Definition) bool { return module.ObservesFiles || 
 // aheadHost returns the host of a module that takes part in reading ahead, or nil for any other. mayRead says whether this
 // attempt may use and add to what has been read. ctx must hold nothing that belongs to this one task, such as its gate.
 func (m moduleRun) aheadHost(ctx context.Context, open opener, mayRead bool) *readahead.Host {
+	if m.handedOver != "" {
+		// It counts as acting, also in check mode.
+		return nil
+	}
 	gathers := m.module.Traits.Has(event.GathersFacts)
 	if !observes(m.module) && !gathers {
 		return nil

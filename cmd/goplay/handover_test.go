@@ -13,7 +13,9 @@ func TestHandedOver(t *testing.T) {
 		for _, name := range []string{"action-plugins", "handover-reporting"} {
 			t.Run(name, func(t *testing.T) { checkPythonCase(t, name, path, localTransport) })
 		}
-		t.Run("connection-plugins", func(t *testing.T) { checkPythonCase(t, "connection-plugins", append([]string{path}, overSSH...)...) })
+		for _, name := range []string{"connection-plugins", "handover-acts"} {
+			t.Run(name, func(t *testing.T) { checkPythonCase(t, name, append([]string{path}, overSSH...)...) })
+		}
 		t.Run("winrm", func(t *testing.T) {
 			checkPythonCase(t, "winrm", append(testenv.WinRMCluster(t), path, "REPOSITORY="+testenv.Repository(t))...)
 		})
