@@ -85,8 +85,11 @@ func (b *Bridge) RefusesModule(ctx context.Context, name string, collections []s
 		return b.RefusesRelease()
 	}
 	known, err := b.resolve(ctx, "ansible.builtin.ping", nil)
-	if err != nil || checkRelease(known.Version) == nil {
-		return nil //nolint:nilerr // the task reports an Ansible that does not work
+	if err != nil {
+		// An unknown release may keep the helper from starting.
+		return b.RefusesRelease()
+	} else if checkRelease(known.Version) == nil {
+		return nil
 	}
 	if m, err := b.find(ctx, name, collections); err == nil && m.needs != "" {
 		return checkRelease(known.Version)
