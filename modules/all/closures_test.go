@@ -17,6 +17,8 @@ var actsThroughAFunction = map[string]string{
 	"control/control.go":              "changes the run, and no host",
 	"control/pause.go":                "waits",
 	"k8s/batch_steps.go":              "talks to an API server",
+	"k8s/drain.go":                    "talks to an API server",
+	"k8s/exec.go":                     "talks to an API server",
 	"k8s/prune.go":                    "talks to an API server",
 	"network/uri.go":                  "talks to a server",
 	"network/wait_for.go":             "waits",

@@ -17,15 +17,15 @@ import (
 
 // exempt lists the modules that have no lifecycle to show, by the reason.
 var exempt = []struct{ reason, modules string }{
-	{"only reads", "find getent k8s_cluster_info k8s_info k8s_log package_facts ping service_facts setup slurp stat " +
+	{"only reads", "find getent helm_info k8s_cluster_info k8s_info k8s_log package_facts ping service_facts setup slurp stat " +
 		"async_status gather_facts win_ping win_stat"},
 	{"only waits", "pause wait_for wait_for_connection"},
 	{"acts on the run, not on a host", "add_host assert debug fail group_by include_vars set_fact set_stats validate_argument_spec"},
 	{"does what the task says, and cannot know its effect", "command postgresql_query raw script shell uri k8s_exec win_command win_shell"},
-	{"acts anew each time", "k8s_rollout_restart reboot tempfile"},
+	{"acts anew each time", "k8s_rollback k8s_rollout_restart reboot tempfile"},
 	{"hands its work to apt or dnf, which have cases", "dnf5 package"},
 	{"Ansible's module needs a real Windows host to be recorded", "win_copy win_file win_service win_template"},
-	{"check mode skips it, as in Ansible; its case shows the other stages", "fetch"},
+	{"check mode skips it, as in Ansible; its case shows the other stages", "fetch k8s_drain"},
 }
 
 func exemption(module string) string {

@@ -31,6 +31,7 @@ var optionDifferences = []struct {
 	{"Ansible looks for it only to refuse it, or for the sake of another module", []string{
 		"shell expand_argument_vars missing", "(win_)?template (content|state) missing", "k8s(_scale)? local_path missing",
 		"k8s_scale (state|template) missing", "k8s_(cluster_info|info|json_patch) (definition|local_path|src|state|template) missing",
+		"(helm|helm_info|helm_repository|k8s_(drain|exec|log|rollback)) (definition|local_path|src|state|template) missing",
 	}},
 	{"the module reads it among its other options, or hands it to its backend", []string{
 		"add_host (group|host) missing", "package (name|state) missing", "service name required", "service runlevel default",
@@ -42,6 +43,7 @@ var optionDifferences = []struct {
 	{"an older Ansible accepted it", []string{
 		"(command|shell) warn extra", "dnf5? install_repoquery extra", "stat get_md5 extra", "yum_repository keepcache extra",
 	}},
+	{"a variable of the host comes before the default", []string{`helm\w* validate_certs default`}},
 	{"goplay adds it", []string{"k8s prune extra", `k8s_rollout_restart \S+ extra`}},
 	{"it has no effect, so it needs no default", []string{
 		"(apt|dnf5) auto_install_module_deps default", "apt_repository install_python_apt default", "unarchive io_buffer_size default",

@@ -37,6 +37,9 @@ type cluster struct {
 	site   *site
 	login  login
 	client *rest.RESTClient
+	// config and connections serve a request that the client cannot make.
+	config      *rest.Config
+	connections *http.Transport
 	*knowledge
 	// dialFrom is the host that makes the connections.
 	dialFrom transport.Host
@@ -89,7 +92,7 @@ func connect(ctx context.Context, s *site, l login, a access) (*cluster, error) 
 	// A redirect would carry the token to another server.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	client, err := rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: authorized, CheckRedirect: stay})
-	c := &cluster{site: s, login: l, client: client, dialFrom: s.Host}
+	c := &cluster{site: s, login: l, client: client, config: config, connections: connections, dialFrom: s.Host}
 	c.knowledge = shared(s, "cluster "+l.server.Server, func() *knowledge { return &knowledge{} })
 	if view := picture.From(ctx); view != nil && err == nil {
 		err = c.allowForPlan(ctx, view)

@@ -37,13 +37,15 @@ func loadLogin(ctx context.Context, s *site, source any, contextName string) (lo
 	return login{*server, *cmp.Or(config.AuthInfos[chosen.AuthInfo], &api.AuthInfo{})}, nil
 }
 
+var errKubeconfigText = errors.New("kubeconfig takes a path or a dict, not a file's text: add | from_yaml")
+
 func loadKubeconfig(ctx context.Context, s *site, source any) (*api.Config, error) {
 	if _, isDict := source.(*value.Map); isDict {
 		return clientcmd.Load([]byte(compactJSON(source)))
 	}
 	paths := value.Str(source)
 	if strings.ContainsAny(paths, "\n{") {
-		return nil, errors.New("kubeconfig takes a path or a dict, not a file's text: add | from_yaml")
+		return nil, errKubeconfigText
 	}
 	merged, found, missing := api.NewConfig(), false, fs.ErrNotExist
 	// The first file to define a name wins, so it is laid on last.

@@ -52,8 +52,27 @@ func (c *cluster) send(ctx context.Context, r request) (reply, error) {
 	return c.ask(ctx, r)
 }
 
-// ask sends a request to the server. client-go repeats it for as long as the server asks with Retry-After, up to ten times.
+// ask sends a request whose answer is an object to the server.
 func (c *cluster) ask(ctx context.Context, r request) (reply, error) {
+	body, warnings, err := c.askText(ctx, r)
+	if err != nil {
+		return reply{}, err
+	}
+	object := parseObject(body)
+	if object == nil {
+		return reply{}, fmt.Errorf("%s does not answer as a Kubernetes API server does", webclient.Redact(c.login.server.Server))
+	}
+	return reply{object, warnings}, nil
+}
+
+// parseObject returns nil for what is not a JSON object.
+func parseObject(body []byte) *value.Map {
+	parsed, _ := value.ParseJSON(string(body))
+	return mapAt(parsed)
+}
+
+// askText sends a request to the server. client-go repeats it for as long as the server asks with Retry-After, up to ten times.
+func (c *cluster) askText(ctx context.Context, r request) (body []byte, warnings []string, err error) {
 	call := c.client.Verb(r.method).AbsPath(r.path)
 	for name, v := range r.query {
 		if v != "" {
@@ -67,25 +86,16 @@ func (c *cluster) ask(ctx context.Context, r request) (reply, error) {
 		call.SetHeader("Content-Type", cmp.Or(r.contentType, jsonType)).Body([]byte(value.JSON(r.body, value.JSONOptions{})))
 	}
 	result := call.Do(context.WithValue(ctx, hostKey{}, c.dialFrom))
-	body, err := result.Raw()
-	parsed, _ := value.ParseJSON(string(body)) // what is not JSON gives no object
-	answer := reply{object: mapAt(parsed)}
-	var failed *url.Error
-	var refused *apierrors.StatusError
-	switch {
-	case errors.As(err, &failed):
-		return reply{}, c.unreachable(failed.Err)
-	case errors.As(err, &refused):
-		return reply{}, &refusal{int(refused.Status().Code), answer.object}
-	case err != nil:
-		return reply{}, err
-	case answer.object == nil:
-		return reply{}, fmt.Errorf("%s does not answer as a Kubernetes API server does", webclient.Redact(c.login.server.Server))
+	body, err = result.Raw()
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return nil, nil, c.unreachable(failed.Err)
+	} else if refused, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return nil, nil, &refusal{int(refused.Status().Code), parseObject(body)}
 	}
 	for _, warning := range result.Warnings() {
-		answer.warnings = append(answer.warnings, warning.Text)
+		warnings = append(warnings, warning.Text)
 	}
-	return answer, nil
+	return body, warnings, err
 }
 
 var errUnreachable = errors.New("cannot reach the API server")

@@ -46,6 +46,17 @@ func (v *View) UnseenObject(names ...string) (by *diag.Decider) {
 	return by
 }
 
+// MayChangeObjects notes that the task changes the objects with these names, and perhaps makes others, in ways that
+// the picture does not hold.
+func (v *View) MayChangeObjects(names ...string) {
+	v.picture.clusters.program.Store(v.task.Self)
+	for _, name := range names {
+		if name != "" {
+			v.picture.clusters.unseen.Store(name, v.task.Self)
+		}
+	}
+}
+
 // LatestAnywhere returns the last task that changes any machine, and the last that runs a program on any. Either may be nil.
 func (v *View) LatestAnywhere() (change, program *diag.Decider) {
 	return v.picture.latest.Load(), v.picture.clusters.program.Load()

@@ -79,10 +79,10 @@ func (b batch) setUp(t testing.TB) {
 	script = append(script,
 		fmt.Sprintf("find %s -newermt 2021-01-01 -exec touch -h -m -d @%d {} +", top, oldModificationTime),
 		fmt.Sprintf("find %s -exec touch -h -a -d @%d {} +", top, futureAccessTime))
-	b.site.sh(t, strings.Join(script, "\n"))
 	if b.site.cluster != nil {
 		b.site.cluster.setUp(t, b.cases)
 	}
+	b.site.sh(t, "NAMESPACE="+b.site.namespace()+"\n"+strings.Join(script, "\n"))
 }
 
 // play runs the tasks of some of the batch's cases in one playbook, and returns their results by ID.

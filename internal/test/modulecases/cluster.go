@@ -26,7 +26,7 @@ type cluster struct {
 // resources maps each kind that the cases use to its API version and plural name.
 var resources = map[string]struct{ version, plural string }{
 	"ConfigMap": {"v1", "configmaps"}, "Secret": {"v1", "secrets"}, "Service": {"v1", "services"}, "ServiceAccount": {"v1", "serviceaccounts"},
-	"Deployment": {"apps/v1", "deployments"}, "Widget": {"example.test/v1", "widgets"},
+	"Deployment": {"apps/v1", "deployments"}, "Widget": {"example.test/v1", "widgets"}, "Node": {"v1", "nodes"},
 }
 
 const widgetDefinition = `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "widgets.example.test"},
@@ -91,6 +91,9 @@ func (c *cluster) must(t testing.TB, method, path, body string) []byte {
 }
 
 func (c *cluster) collection(kind string) string {
+	if kind == "Node" {
+		return "/api/v1/nodes"
+	}
 	prefix := "/apis/"
 	if resources[kind].version == "v1" {
 		prefix = "/api/"
@@ -102,6 +105,7 @@ func (c *cluster) setUp(t testing.TB, cases []*Case) {
 	t.Helper()
 	c.namespace = fmt.Sprintf("batch-%08x", rand.Uint32())
 	c.must(t, http.MethodPost, "/api/v1/namespaces", toJSON(object{"metadata": object{"name": c.namespace}}))
+	c.must(t, http.MethodDelete, c.collection("Node"), "")
 	for _, one := range cases {
 		for _, o := range one.Objects {
 			c.must(t, http.MethodPost, c.collection(fmt.Sprint(o["kind"])), strings.ReplaceAll(toJSON(o), "$NAMESPACE", c.namespace))

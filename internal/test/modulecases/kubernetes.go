@@ -4,8 +4,16 @@ import "maps"
 
 var kubernetes = Family{
 	Name: "kubernetes", Place: BesideCluster, Share: 5,
-	generators: []generator{{"k8s", 14, k8sCase}, {"k8s_scale", 1, scaleCase}, {"k8s_json_patch", 2, jsonPatchCase}, {"k8s_info", 1, infoCase}},
+	programs: map[string]string{"helm": "kubernetes-helm from conda-forge"},
+	generators: []generator{
+		{"k8s", 14, k8sCase}, {"k8s_scale", 1, scaleCase}, {"k8s_json_patch", 2, jsonPatchCase}, {"k8s_info", 1, infoCase},
+		{"helm", 2, helmCase}, {"helm_info", 1, helmInfoCase}, {"helm_repository", 1, helmRepositoryCase},
+		{"k8s_taint", 2, taintCase}, {"k8s_drain", 1, drainCase},
+	},
 	arbitrary: []rewrite{
+		// helm's record of a revision holds the time, and so do its labels and its output.
+		replacing(`SDRzSUFB[\w+/=]+`, "RELEASE"), replacing(`\b\d{10}\b`, "NOW"),
+		replacing(`\d{4}-\d\d-\d\d [\d:.]+ \+0000 UTC|\w{3} \w{3} +\d+ [\d:]{8} \d{4}`, "NOW"),
 		replacing(`10\.96\.\d+\.\d+`, "CLUSTER-IP"), replacing(`\d{4}-\d\d-\d\dT[\d:]{8}Z`, "NOW"),
 		replacing(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`, "UID"),
 	},
