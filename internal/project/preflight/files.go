@@ -190,6 +190,17 @@ func (s *survey) fitting(wanted want, pattern string) (paths []string) {
 	return paths
 }
 
+// leavesSpecial reports whether a path is a pipe or a device, and notes it as unread. Reading it might never end, or might
+// take what the run needs.
+func (s *survey) leavesSpecial(path string) bool {
+	info, err := os.Stat(path)
+	isSpecial := err == nil && !info.Mode().IsRegular() && !info.IsDir() && path != os.DevNull
+	if isSpecial {
+		s.unread(diag.Pos{File: path}, "this is not a regular file")
+	}
+	return isSpecial
+}
+
 func filesBelow(dir string) (paths []string) {
 	// A folder that cannot be read holds nothing that a run could use.
 	_ = filepath.WalkDir(dir+"/", func(path string, entry fs.DirEntry, err error) error {

@@ -152,7 +152,7 @@ func (s *survey) template(wanted want, name text, syntax jinja.Syntax) {
 
 // templateFile reads a template and those that it names. A file that is only guessed at may be no template at all.
 func (s *survey) templateFile(path string, dirs []string, syntax jinja.Syntax, certain, exact bool) {
-	if !s.reach(fmt.Sprint(path, dirs, syntax, exact), certain) {
+	if !s.reach(fmt.Sprint(path, dirs, syntax, exact), certain) || s.leavesSpecial(path) {
 		return
 	}
 	source, vaulted, err := s.run.Loader.Read(path)

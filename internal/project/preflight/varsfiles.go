@@ -24,6 +24,9 @@ func (s *survey) unreadable(pos diag.Pos, err error, certain bool) {
 
 // loadVars reads a file of variables. It returns nil if it cannot.
 func (s *survey) loadVars(path string, pos diag.Pos, certain bool) *value.Map {
+	if s.leavesSpecial(path) {
+		return nil
+	}
 	vars, err := s.run.Loader.LoadVars(path)
 	if err != nil {
 		s.unreadable(pos, err, certain)
