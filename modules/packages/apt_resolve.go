@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"goplay/internal/diag"
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/python/pyglob"
 	"goplay/modules/internal/hostfile"
@@ -161,7 +162,7 @@ func (m *apt) standings(ctx context.Context, state *dpkgState, specs []debSpec) 
 	for _, spec := range open {
 		offer := offers[state.key(spec.name)]
 		if offer == nil {
-			return nil, hostfile.Failf("No package matching '%s' is available", spec.name)
+			return nil, noSuchPackage(spec.name)
 		}
 		var s standing
 		if len(offer.versions) == 0 {
@@ -195,6 +196,11 @@ func debStanding(spec debSpec, p dpkgPackage, offer *aptOffer, onlyUpgrade bool)
 	return s, nil
 }
 
+func noSuchPackage(name string) error {
+	return diag.Errorf(diag.General, diag.Pos{}, "No package matching '%s' is available", name).
+		WithHint("if the name is right, the host's package lists are old or empty; run apt with update_cache and no cache_valid_time")
+}
+
 // virtualStanding lets a virtual package's only provider stand for it. Among several, apt-get chooses or refuses to.
 func (m *apt) virtualStanding(ctx context.Context, spec debSpec) (standing, error) {
 	shown, err := hostcmd.Query(ctx, m.task.Host, m.withLists("apt-cache", "-o", "APT::Cmd::Pattern-Only=true", "showpkg", "--", spec.name)...)
@@ -203,7 +209,7 @@ func (m *apt) virtualStanding(ctx context.Context, spec debSpec) (standing, erro
 	}
 	providers := parseProviders(shown)
 	if len(providers) == 0 {
-		return standing{}, hostfile.Failf("No package matching '%s' is available", spec.name)
+		return standing{}, noSuchPackage(spec.name)
 	}
 	s := standing{name: spec.name, operand: spec.name, wanted: spec.version, virtual: true}
 	if spec.relation != "" {

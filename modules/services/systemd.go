@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"goplay/internal/diag"
 	"goplay/internal/host/change"
@@ -226,6 +227,11 @@ func (m *systemd) systemctl(step modules.Step, verb string, args ...string) modu
 // failed returns the failure of systemctl in Ansible's words, or nil.
 func (m *systemd) failed(ctx context.Context, verb string, done change.Done) error {
 	switch out := done.Last(); {
+	case done.Err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+		// The task's timeout has passed, and the journal tells what the unit is waiting for.
+		late, cancel := context.WithTimeout(context.WithoutCancel(ctx), journalPatience)
+		defer cancel()
+		return m.withJournal(late, done.Err)
 	case out.Code == 0:
 		return done.Err
 	case strings.HasPrefix(verb, "daemon-"):
@@ -237,10 +243,16 @@ func (m *systemd) failed(ctx context.Context, verb string, done change.Done) err
 		if verb == "enable" || verb == "disable" {
 			return err
 		}
-		// Without a journal, the failure is reported as it is.
-		journal, _ := m.ask(ctx, m.host, transport.Script(journalScript, m.Name, either(m.Scope == "user", "user-unit", "unit"))...)
-		return diag.WithOutput(err, diag.Output{Source: "journal", Text: journal.Stdout})
+		return m.withJournal(ctx, err)
 	}
+}
+
+const journalPatience = 5 * time.Second
+
+// withJournal adds the end of the unit's journal to a failure, if the host has a journal.
+func (m *systemd) withJournal(ctx context.Context, err error) error {
+	journal, _ := m.ask(ctx, m.host, transport.Script(journalScript, m.Name, either(m.Scope == "user", "user-unit", "unit"))...)
+	return diag.WithOutput(err, diag.Output{Source: "journal", Text: journal.Stdout})
 }
 
 //go:embed journal.sh

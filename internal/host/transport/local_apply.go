@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"goplay/internal/diag"
 )
 
 func (l *local) apply(ctx context.Context, env map[string]string, temp TempDirs, changes []Change) error {
@@ -151,11 +153,11 @@ func lookUpOwners(attrs Attrs) (uid, gid int, err error) {
 }
 
 func errUnknownOwner(name string) error {
-	return fmt.Errorf("chown failed: %w user %s", ErrUnknownName, name)
+	return diag.Errorf(diag.General, diag.Pos{}, "chown failed: %w user %s", ErrUnknownName, name)
 }
 
 func errUnknownGroup(name string) error {
-	return fmt.Errorf("chgrp failed: %w group %s", ErrUnknownName, name)
+	return diag.Errorf(diag.General, diag.Pos{}, "chgrp failed: %w group %s", ErrUnknownName, name)
 }
 
 // temp returns a new name beside path. The first time in a folder, it removes what killed runs left there.
@@ -323,4 +325,4 @@ func (l *local) overwrite(path, from string, attrs Attrs) error {
 }
 
 // ErrUnknownName is in the error of a change whose owner or group the host does not have.
-var ErrUnknownName = errors.New("failed to look up")
+var ErrUnknownName error = diag.Errorf(diag.General, diag.Pos{}, "failed to look up")

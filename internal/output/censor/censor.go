@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"goplay/internal/diag"
 	"goplay/internal/output/credential"
@@ -126,6 +127,9 @@ func publicError(r *event.Result) (public *diag.Error, hideSource bool) {
 			public.Hint = err.Hint
 		}
 	}
+	if errno, ok := errors.AsType[syscall.Errno](r.Err); ok && public.Msg == anyFailure {
+		public.Msg += ": " + errno.Error()
+	}
 	// A note with a place is about the playbook. One without may quote a host.
 	public.Notes = slices.DeleteFunc(slices.Clone(err.Notes), func(note diag.Note) bool { return note.Pos.IsZero() })
 	return public, hideSource
@@ -165,7 +169,9 @@ func kindOfFailure(r *event.Result) string {
 		return "a file or program was not found"
 	case errors.Is(r.Err, fs.ErrPermission):
 		return "permission was denied"
-	case code != 0:
+	case strings.HasPrefix(r.Err.Msg, "failed to validate"):
+		return "the validate command refused the new file"
+	case code != 0 && (code < 256 || r.Fields.Has("stdout")): // lineinfile and its kin give 256 and 257, and run nothing
 		return "the command's exit code was not 0"
 	case r.Fields.Has("status") && r.Fields.Has("url"):
 		return "the HTTP request did not get the wanted answer"

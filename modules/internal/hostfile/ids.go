@@ -55,7 +55,7 @@ func (b *Batch) askID(ctx context.Context, kind idKind, name string) (int, error
 	case err != nil:
 		return unknownID, err
 	case out.Code == getentNotFound:
-		if err := b.task.Missing(fmt.Errorf("%s failed: %w %s %s", kind.verb, transport.ErrUnknownName, kind.noun, name)); err != nil {
+		if err := b.task.Missing(Failf(kind.verb+" failed: %w "+kind.noun+" %s", transport.ErrUnknownName, name)); err != nil {
 			return unknownID, err
 		}
 		b.Warn(fmt.Sprintf("failed to look up %s %s. Create %[1]s up to this point in real play", kind.noun, name))
