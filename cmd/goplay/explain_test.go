@@ -172,6 +172,17 @@ url = {{ url }}
   note: 'url' is used here (roles/app/templates/app.conf.j2:1)
   note: included from here (site.yml:3)
   hint: did you mean "port"?
+The run did not finish:
+
+"app : template" (roles/app/tasks/main.yml:1) failed on web1, web2:
+  object of type 'dict' has no attribute 'prot'
+  at roles/app/defaults/main.yml:2
+  note: db is set here (group_vars/web.yml:1)
+  note: that replaces the whole db set here (roles/app/defaults/main.yml:1)
+  note: 'url' is used here (roles/app/templates/app.conf.j2:1)
+  note: included from here (site.yml:3)
+  hint: did you mean "port"?
+
 `)
 }
 
@@ -300,7 +311,7 @@ func TestFailOnChange(t *testing.T) {
 }
 
 func TestTimingCallbacksListTheTasks(t *testing.T) {
-	p := newProject(t, "-- site.yml --\n- {hosts: web1, gather_facts: false, tasks: [{name: One, ping: }]}\n")
+	p := newProject(t, "-- site.yml --\n- {hosts: web1, gather_facts: false, tasks: [{name: One, command: sleep 0.1}]}\n")
 	p.env = []string{"ANSIBLE_CALLBACKS_ENABLED=ansible.posix.profile_tasks,timer"}
 	got := p.run("site.yml -i hosts.ini")
 	if !regexp.MustCompile(`SLOWEST TASKS \*+\n +[\d.]+s  One \(site.yml:1\)\n +[\d.]+s  the whole run, with 1 task\n$`).MatchString(got.stdout) || got.stderr != "" {

@@ -134,6 +134,12 @@ func TestErrorIsShownOnceWithItsSource(t *testing.T) {
     |              ^^^^
   note: db is set here (web.yml:2)
   hint: did you mean "port"?
+ignored: db has no key "prot" (on web3, web4)
+  app.j2:2:14
+  2 | port = {{ db.prot }}
+    |              ^^^^
+  note: db is set here (web.yml:2)
+  hint: did you mean "port"?
 `)
 }
 
