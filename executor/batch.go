@@ -47,6 +47,8 @@ type member struct {
 	cleaningUp bool
 	// stopped is set for a host that runs nothing more in this batch.
 	stopped bool
+	// endedBy is the meta action that has stopped it, if any.
+	endedBy string
 	// lostAt is the step at which the host became unreachable.
 	lostAt int
 	// leaving is the role that end_role is taking the host out of.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"goplay/internal/host/transport"
 	"goplay/internal/output/event"
@@ -21,6 +22,8 @@ import (
 type ledger struct {
 	// own maps a handler's key to the ID of the debt that this run has recorded.
 	own map[string]string
+	// unpaid holds the keys of own whose handler or task went wrong. They stay owed even if the member finishes the play.
+	unpaid map[string]bool
 	// waiting holds the debts of earlier runs whose place the member has not reached. due holds the others, by handler.
 	waiting []*resume.Debt
 	due     map[*parser.Task][]*resume.Debt
@@ -30,8 +33,29 @@ type ledger struct {
 	// These say where the member is in the play, in the terms of resume.Debt.
 	section, flushes int
 	passes           map[string]int
-	// handled is the result of the handler that the member ran last.
-	handled *event.Result
+	// selected says, by its title, whether the tags let a notifying task run. includeLeftOut says that they left out an include.
+	selected       map[string]bool
+	includeLeftOut bool
+
+	handling handling
+}
+
+// handling is what became of the handler that a member ran last.
+type handling struct {
+	result *event.Result
+	// missed is set if it, or a task that it includes, could not reach the host or was declined under --step.
+	missed bool
+	// skipped is a task that it includes, and that was skipped by asking what changed.
+	skipped *parser.Task
+}
+
+func (h *handling) note(j *job) {
+	h.missed = h.missed || j.result.Status == event.Unreachable
+	if j.frame.notifiedBy != nil {
+		h.result = &j.result
+	} else if j.result.Status == event.Skipped && !j.event.Check && asksWhatChanged(j.task) {
+		h.skipped = j.task
+	}
 }
 
 // placeInPlay names a task's file and line in a way that stays the same if the project moves.
@@ -106,16 +130,21 @@ func (j *job) settleDebts(ctx context.Context) error {
 	if l == nil {
 		return nil
 	}
-	if j.frame.notifiedBy != nil && j.task.Handler {
-		l.handled = &j.result
+	if j.task.Handler {
+		l.handling.note(j)
 	}
 	if j.task.Notify == nil {
 		return nil
 	}
 	defer func() { l.passes[j.placeInPlay()]++ }()
+	l.selected[publicTitle(j.task)] = true
 	switch {
 	case j.event.Check:
 		return nil
+	case j.result.Status == event.Unreachable:
+		for _, key := range j.recorded {
+			l.unpaid[key] = true
+		}
 	case !j.mayHaveChanged():
 		return j.runner.resuming.file.Clear(l.takeOwn(j.recorded...)...)
 	case j.result.Status == event.Changed || value.Truth(j.result.Fields.Value("changed")):
@@ -132,7 +161,7 @@ func (j *job) mayHaveChanged() bool {
 	switch {
 	case !j.lostHost():
 		return result.Status == event.Changed
-	case result.Status == event.Unreachable || j.task.Loop != nil || result.Fields.Has("timedout") || value.Truth(result.Fields.Value("changed")):
+	case j.task.Loop != nil || result.Fields.Has("timedout") || value.Truth(result.Fields.Value("changed")):
 		return true
 	}
 	_, wasRefused := errors.AsType[*transport.ValidationError](result.Err)
@@ -146,6 +175,7 @@ func (l *ledger) takeOwn(keys ...string) (ids []string) {
 			ids = append(ids, id)
 		}
 		delete(l.own, key)
+		delete(l.unpaid, key)
 	}
 	return ids
 }
@@ -159,14 +189,14 @@ func (b *batch) payDebts(handler *parser.Task, members []*member) error {
 			return nil
 		}
 		// The member may have failed since, because another host did. Under run_once, it has no result of its own.
-		result := l.handled
+		handled, key := l.handling, b.handlers.keys[handler]
+		result := handled.result
 		succeeded := result != nil && handler.Builtin == "" && (result.Status < event.Failed || result.Ignored)
-		if l.handled = nil; !succeeded && (m.failing || m.unreachable || b.aborted) {
-			continue
-		}
-		if key := b.handlers.keys[handler]; !b.isStillDue(m, key) {
+		if l.handling = (handling{}); handled.missed || !succeeded && (m.failing || m.unreachable || b.aborted) {
+			l.unpaid[key] = true
+		} else if !b.isStillDue(m, key) {
 			ids = append(ids, l.takeOwn(key)...)
-			ids = append(ids, b.payCarried(m, handler, result)...)
+			ids = append(ids, b.payCarried(m, handler, handled)...)
 		}
 	}
 	if len(ids) == 0 {
@@ -190,10 +220,18 @@ func (b *batch) isStillDue(m *member, key string) bool {
 func (b *batch) closeLedgers(members []*member) error {
 	var ids []string
 	for _, m := range members {
-		if l := m.ledger; l != nil && m.active() && !m.failed {
-			ids = slices.AppendSeq(ids, maps.Values(l.own))
+		switch l := m.ledger; {
+		case l == nil || m.failed:
+		case m.endedBy != "":
+			b.keepAll(l, "meta: "+m.endedBy+" ended the play before it")
+		case m.active():
+			for key, id := range l.own {
+				if !l.unpaid[key] {
+					ids = append(ids, id)
+				}
+			}
 			for _, debt := range l.waiting {
-				b.runner.resuming.keep(debt, fmt.Sprintf("the play %q has no such handler", debt.Play))
+				b.runner.resuming.keep(debt.ID, b.whyNeverDue(l, debt))
 			}
 		}
 	}
@@ -201,6 +239,58 @@ func (b *batch) closeLedgers(members []*member) error {
 		return nil
 	}
 	return b.runner.resuming.file.Clear(ids...)
+}
+
+func (b *batch) keepAll(l *ledger, reason string) {
+	for _, id := range l.own {
+		b.runner.resuming.keep(id, reason)
+	}
+	for _, debt := range slices.Concat(l.waiting, slices.Concat(slices.Collect(maps.Values(l.due))...)) {
+		b.runner.resuming.keep(debt.ID, reason)
+	}
+}
+
+// whyNeverDue says why a debt is still waiting at the end of its play.
+func (b *batch) whyNeverDue(l *ledger, debt *resume.Debt) string {
+	switch {
+	case b.tagsLeaveOut(l, debt):
+		return "the tags do not select the task that notified it"
+	case strings.Contains(debt.Handler, " : "):
+		return fmt.Sprintf("the play %q has no such handler, or did not include its role", debt.Play)
+	}
+	return fmt.Sprintf("the play %q has no such handler", debt.Play)
+}
+
+// tagsLeaveOut reports whether the run is about other work than the debt. The tasks that prepare for its handler have then not run.
+func (b *batch) tagsLeaveOut(l *ledger, debt *resume.Debt) bool {
+	if selected, known := l.selected[debt.Task]; known {
+		return !selected
+	}
+	isNotifier := func(handler *parser.Task) bool { return publicTitle(handler) == debt.Task }
+	return l.includeLeftOut && !slices.ContainsFunc(slices.Concat(b.handlers.files...), isNotifier)
+}
+
+// passOver follows the members past a task that they do not run. A flush still counts, so that a debt's place does not
+// depend on the command line.
+func (b *batch) passOver(task *parser.Task, members []*member, byTags bool) {
+	if b.runner.resuming == nil {
+		return
+	}
+	for _, m := range members {
+		switch l := m.ledger; {
+		case task.Handler:
+			l.handling.missed = true
+		case task.Builtin == parser.Meta:
+			if value.AsWritten(metaAction(task)) == "flush_handlers" {
+				l.flushes++
+			}
+		case !byTags:
+		case task.Builtin != "":
+			l.includeLeftOut = l.includeLeftOut || len(b.runner.config.Tags)+len(b.runner.config.SkipTags) > 0
+		case task.Notify != nil && !l.selected[publicTitle(task)]:
+			l.selected[publicTitle(task)] = false
+		}
+	}
 }
 
 // enterSection and passFlush follow the members through the play.

@@ -100,10 +100,10 @@ func (r *Runner) emitDebts(debts []resume.Debt, atEnd bool, whyKept func(*resume
 	}
 }
 
-func (s *resuming) keep(debt *resume.Debt, reason string) {
+func (s *resuming) keep(id, reason string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.kept[debt.ID] = reason
+	s.kept[id] = reason
 }
 
 // enterPlay notes which play of a playbook runs next. It does nothing in a run without a resume file.
@@ -137,9 +137,12 @@ func (b *batch) openLedgers(ctx context.Context, members []*member) {
 		return
 	}
 	for _, m := range members {
-		l := &ledger{own: map[string]string{}, due: map[*parser.Task][]*resume.Debt{}, passes: map[string]int{}}
+		l := &ledger{
+			own: map[string]string{}, unpaid: map[string]bool{}, due: map[*parser.Task][]*resume.Debt{},
+			passes: map[string]int{}, selected: map[string]bool{},
+		}
 		for _, debt := range s.byHost[m.name] {
-			if debt.Play == s.play && s.file.Belongs(debt, s.playbook) && !m.lostBefore {
+			if debt.Play == s.play && s.file.Belongs(debt, s.playbook) && !m.lostBefore && !s.met[debt.ID] {
 				l.waiting, s.met[debt.ID] = append(l.waiting, debt), true
 			}
 		}
@@ -199,7 +202,7 @@ func (b *batch) callInDebts(ctx context.Context, members []*member, endsSection 
 			reached := debt.Section < l.section || l.passes[debt.Place] > debt.Pass ||
 				debt.Section == l.section && (endsSection || debt.Flushes <= l.flushes)
 			var found []*parser.Task
-			if reached {
+			if reached && !b.tagsLeaveOut(l, debt) {
 				var err error
 				if found, err = b.handlersOf(ctx, debt.Handler); err != nil {
 					return err
@@ -219,12 +222,12 @@ func (b *batch) callInDebts(ctx context.Context, members []*member, endsSection 
 func (b *batch) callIn(ctx context.Context, m *member, debt *resume.Debt, found []*parser.Task) {
 	options := &b.runner.options
 	if address := b.addressOf(ctx, m); debt.Address != address && debt.Address != m.ledger.firstAddress {
-		b.runner.resuming.keep(debt, fmt.Sprintf("it is owed at the address %s, but the host is now at %s", debt.Address, address))
+		b.runner.resuming.keep(debt.ID, fmt.Sprintf("it is owed at the address %s, but the host is now at %s", debt.Address, address))
 		return
 	}
 	isUnplanned := func(handler *parser.Task) bool { return !options.Approved.Has(m.name, handler.Pos) }
 	if options.Approved != nil && !m.playApproved && slices.ContainsFunc(found, isUnplanned) {
-		b.runner.resuming.keep(debt, "the plan does not have it; make a new plan with --resume")
+		b.runner.resuming.keep(debt.ID, "the plan does not have it; make a new plan with --resume")
 		return
 	}
 	for _, handler := range found {
@@ -237,22 +240,28 @@ func (b *batch) callIn(ctx context.Context, m *member, debt *resume.Debt, found 
 }
 
 // payCarried returns the IDs of the earlier runs' debts that a handler has paid. The member may have no result of its own.
-func (b *batch) payCarried(m *member, handler *parser.Task, result *event.Result) (ids []string) {
-	debts := m.ledger.due[handler]
+func (b *batch) payCarried(m *member, handler *parser.Task, handled handling) (ids []string) {
+	debts, result := m.ledger.due[handler], handled.result
 	delete(m.ledger.due, handler)
 	var kept string
 	switch {
 	case len(debts) == 0 || result == nil:
 	case result.Task.Check && !b.runner.options.Check:
 		kept = "the handler ran in check mode"
-	case result.Status == event.Skipped && !result.Task.Check && asksWhatChanged(handler):
+	case result.Task.Check:
+	case result.Status == event.Skipped && asksWhatChanged(handler):
 		kept = "it asks what this run changed, and so was skipped; do its work by hand, and remove its line from the file"
-	case result.Status == event.Skipped && !result.Task.Check:
+	case handler.Loop != nil && asksWhatChanged(handler):
+		kept = "its loop asks what this run changed, and so misses the earlier run's items; do their work by hand, and remove its line from the file"
+	case handled.skipped != nil:
+		b.runner.warnf("owed_handler", handled.skipped.Pos, "the owed handler %q skipped %q on %s, which asks what this run changed; do its work by hand if it is needed",
+			publicTitle(handler), publicTitle(handled.skipped), m.name)
+	case result.Status == event.Skipped:
 		b.runner.warnf("owed_handler", handler.Pos, "the owed handler %q was skipped on %s, so it is no longer owed", publicTitle(handler), m.name)
 	}
 	for _, debt := range debts {
 		if kept != "" {
-			b.runner.resuming.keep(debt, kept)
+			b.runner.resuming.keep(debt.ID, kept)
 		} else {
 			ids = append(ids, debt.ID)
 		}

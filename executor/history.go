@@ -19,6 +19,8 @@ type history struct {
 	fates map[diag.Pos]*fate
 	// lost says, for a host that has left the run, at which task.
 	lost map[*host]diag.Note
+	// cleared says where clear_facts last took a host's facts.
+	cleared map[*host]diag.Pos
 	// computedTags holds the tags that templates have given.
 	computedTags map[string]bool
 }
@@ -95,6 +97,21 @@ func (h *history) ended(j *job) {
 		}
 		h.lost[j.member.host] = diag.Note{Pos: j.task.Pos, Text: what}
 	}
+}
+
+func (h *history) clearedFacts(of *host, at diag.Pos) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.cleared == nil {
+		h.cleared = map[*host]diag.Pos{}
+	}
+	h.cleared[of] = at
+}
+
+func (h *history) clearing(of *host) diag.Pos {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.cleared[of]
 }
 
 // visit is what became of a task on one host.

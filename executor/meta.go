@@ -19,9 +19,13 @@ var (
 	metaForAll  = strings.Fields(`clear_facts clear_host_errors end_batch end_play refresh_inventory`)
 )
 
+func metaAction(task *parser.Task) any {
+	return cmp.Or(task.Args.Value(parser.FreeForm), task.Args.Value("free_form"))
+}
+
 func (s *step) meta(ctx context.Context) error {
 	k := keywords{view: s.first}
-	action := k.text(&parser.Setting{Value: cmp.Or(s.task.Args.Value(parser.FreeForm), s.task.Args.Value("free_form")), Pos: s.task.Pos}, "")
+	action := k.text(&parser.Setting{Value: metaAction(s.task), Pos: s.task.Pos}, "")
 	members, invalid := s.members, false
 	switch {
 	case k.err != nil:
@@ -96,7 +100,7 @@ func (s *step) doMeta(v *view, m *member, action string) error {
 	}
 	switch action {
 	case "end_host":
-		m.stopped, m.ended = true, true
+		m.stopped, m.ended, m.endedBy = true, true, action
 		b.noteDeparture(m)
 	case "end_role":
 		m.leaving = s.task.Role()
@@ -112,6 +116,9 @@ func (s *step) doMeta(v *view, m *member, action string) error {
 		return s.runner.options.Inventory.Refresh()
 	case "clear_facts":
 		for _, other := range b.members {
+			if other.hasGatheredFacts() {
+				s.runner.history.clearedFacts(other.host, s.task.Pos)
+			}
 			other.clearFacts()
 			s.runner.cacheFacts(other.host)
 		}
@@ -119,7 +126,9 @@ func (s *step) doMeta(v *view, m *member, action string) error {
 		s.clearHostErrors()
 	case "end_play", "end_batch":
 		for _, other := range b.members {
-			other.stopped = true
+			if !other.stopped {
+				other.stopped, other.endedBy = true, action
+			}
 		}
 		b.playEnded = action == "end_play"
 	}

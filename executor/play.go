@@ -194,6 +194,9 @@ func (p *play) run(ctx context.Context, start *startAt) (goOn bool, err error) {
 		h.matched, h.position = true, i
 	}
 	first, reached := start.find(p.Play)
+	if !reached {
+		p.runner.skipAll(slices.Concat(p.Sections[:]...))
+	}
 	for i, hosts := range batches {
 		p.announce(ctx, i+1)
 		if !reached {

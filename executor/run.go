@@ -92,7 +92,11 @@ func (r *Runner) runPlaybook(ctx context.Context, playbook *parser.Playbook, sta
 		if by := diag.DeciderOf(err); by != nil {
 			r.listPlay(written, by)
 		} else if err != nil || !goOn {
-			r.reportNotReached(context.WithoutCancel(ctx), playbook.Plays[i+1:], cmp.Or(r.endedFor, whyCutShort(ctx)))
+			later := playbook.Plays[i+1:]
+			if p == nil && i > 0 {
+				later = playbook.Plays[i:]
+			}
+			r.reportNotReached(context.WithoutCancel(ctx), later, cmp.Or(r.endedFor, whyCutShort(ctx)))
 			return i == len(playbook.Plays)-1, err
 		}
 	}

@@ -47,6 +47,20 @@ func (s *startAt) search(nodes []parser.Node) *parser.Task {
 
 func (s *startAt) matches(name string) bool { return name == s.name || pyglob.Match(s.name, name) }
 
+const beforeStart = "comes before --start-at-task"
+
+// skipAll records that the tasks are in a play before the one in which the run starts.
+func (r *Runner) skipAll(nodes []parser.Node) {
+	for _, node := range nodes {
+		switch node := node.(type) {
+		case *parser.Block:
+			r.skipAll(slices.Concat(node.Body, node.Rescue, node.Always))
+		case *parser.Task:
+			r.history.leftOut(node, beforeStart)
+		}
+	}
+}
+
 // confirmStep asks whether to run a task, under --step.
 func (r *Runner) confirmStep(ctx context.Context, name string) (bool, error) {
 	if !r.stepping {

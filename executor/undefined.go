@@ -101,23 +101,23 @@ func (q inquiry) about(missing jinja.MissingKey) (causes []diag.Note, hint strin
 	case missing.Entries == q.lacking.host.namespacedFacts():
 		return q.fact(missing.Key, true)
 	}
-	return q.lackingResult(missing.Entries), ""
+	return q.lackingResult(missing.Key, missing.Entries), ""
 }
 
 // lackingResult explains a field that a registered result lacks because its task did not get that far.
-func (q inquiry) lackingResult(fields *value.Map) []diag.Note {
-	var what string
+func (q inquiry) lackingResult(key string, fields *value.Map) []diag.Note {
+	what := "was skipped"
+	if q.runner.options.Check && !fields.Has("false_condition") && !fields.Has("results") {
+		what += " in check mode"
+	}
 	switch {
-	case !fields.Has("changed"):
+	case !fields.Has("changed") || fields.Value("failed") == true && diag.DidYouMistype(key, keysOf(fields)) != "":
 		return nil
 	case fields.Value("unreachable") == true:
 		what = "could not reach its host"
 	case fields.Value("skipped") == true && fields.Has("ansible_loop_var"):
-		return []diag.Note{{Text: "that is the result of a loop item which was skipped on " + q.who}}
-	case fields.Value("skipped") == true && q.runner.options.Check && !fields.Has("false_condition") && !fields.Has("results"):
-		what = "was skipped in check mode"
+		return []diag.Note{{Text: "that is the result of a loop item which " + what + " on " + q.who}}
 	case fields.Value("skipped") == true:
-		what = "was skipped"
 	case fields.Has("results") && fields.Has("skipped"):
 		what = "has a loop, so each item's fields are under results"
 	case fields.Value("failed") == true:
@@ -134,6 +134,13 @@ func (q inquiry) lackingResult(fields *value.Map) []diag.Note {
 		}
 	}
 	return nil
+}
+
+func keysOf(m *value.Map) (keys []string) {
+	for key := range m.All() {
+		keys = append(keys, value.Str(key))
+	}
+	return keys
 }
 
 func (q inquiry) variable(name string) (causes []diag.Note, hint string) {

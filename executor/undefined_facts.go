@@ -38,11 +38,31 @@ func (q inquiry) fact(name string, namespaced bool) (causes []diag.Note, hint st
 	case !q.lacking.host.hasGatheredFacts():
 		return q.noFacts()
 	case subset != nil && value.Repr(subset) != "['all']":
-		return said("the facts of "+q.who+" were last gathered with gather_subset "+value.Repr(subset), "")
+		return said("the facts of "+q.who+" were last gathered with gather_subset "+value.Repr(subset), nearFact(written, name, facts))
 	case (name == "python" || name == "python_version") && lacksPython(facts):
 		return said(q.who+" has no Python, so there is no "+written, "goplay needs none; install it first, or give the variable a default")
 	}
 	return nil, ""
+}
+
+// nearFact suggests a fact that the host has, in the form in which the missing one is written.
+func nearFact(written, name string, facts *value.Map) string {
+	prefix := strings.TrimSuffix(written, name)
+	return strings.Replace(diag.DidYouMistype(name, keysOf(facts)), `"`, `"`+prefix, 1)
+}
+
+// gatheredForDelegate returns the place of a task by which the host gathered facts for another one, if there is any.
+func (q inquiry) gatheredForDelegate() diag.Pos {
+	for _, task := range q.runner.history.allTasks() {
+		if task.DelegateFacts == nil || task.DelegateFacts.Value != true || task.DelegateTo == nil {
+			continue
+		}
+		definition, v := q.runner.options.Modules.Find(value.AsWritten(task.Action)), q.runner.history.visit(task.Pos, q.lacking.host)
+		if definition != nil && definition.Traits.Has(event.GathersFacts) && v.ran && v.status == event.OK {
+			return task.Pos
+		}
+	}
+	return diag.Pos{}
 }
 
 // lacksPython reports whether gathering found no Python. Facts of unrelated groups show that no filter dropped it.
@@ -58,7 +78,12 @@ func (q inquiry) noFacts() (causes []diag.Note, hint string) {
 	said := func(pos diag.Pos, cause, hint string) ([]diag.Note, string) {
 		return []diag.Note{{Pos: pos, Text: cause + ", so it has no facts"}}, hint
 	}
+	cleared, delegated := q.runner.history.clearing(h), q.gatheredForDelegate()
 	switch loss, lost := q.runner.history.loss(h); {
+	case !cleared.IsZero():
+		return []diag.Note{{Pos: cleared, Text: "clear_facts has removed the facts of " + q.who}}, ""
+	case !delegated.IsZero():
+		return []diag.Note{{Pos: delegated, Text: q.who + " has no facts, since delegate_facts gave those that it gathered to the delegate"}}, ""
 	case q.isLimitedOut():
 		return said(diag.Pos{}, q.who+" was left out by --limit", gatherFirst+"; or keep facts between runs with fact_caching")
 	case lost && h != q.asker.host:

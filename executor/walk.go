@@ -150,7 +150,8 @@ func (b *batch) task(ctx context.Context, task *parser.Task, members []*member, 
 	}
 	if first := members[0].seeking; first != nil && !task.Handler {
 		if task != first {
-			b.runner.history.leftOut(task, "comes before --start-at-task")
+			b.runner.history.leftOut(task, beforeStart)
+			b.passOver(task, members, false)
 			b.explainLeftOut(task, "it comes before --start-at-task")
 			return nil
 		}
@@ -169,6 +170,7 @@ func (b *batch) task(ctx context.Context, task *parser.Task, members []*member, 
 		return err
 	} else if !selected {
 		b.runner.history.leftOut(task, "was left out by the tags")
+		b.passOver(task, members, true)
 		b.explainTags(ctx, task)
 		return nil
 	}
@@ -180,6 +182,7 @@ func (b *batch) task(ctx context.Context, task *parser.Task, members []*member, 
 		return s.meta(ctx)
 	}
 	if confirmed, err := b.runner.confirmStep(ctx, s.event.Name); err != nil || !confirmed {
+		b.passOver(task, members, false)
 		return err
 	}
 	b.steps++

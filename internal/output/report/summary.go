@@ -234,14 +234,17 @@ func outputLines(indent string, output diag.Output, hosts []string) []string {
 func (t *Text) leftBehindParts(all []event.LeftBehind) (parts []string) {
 	var plays grouping
 	for _, left := range all {
-		hosts := strings.Join(left.Hosts, ", ")
+		hosts, play := strings.Join(left.Hosts, ", "), strconv.Quote(left.Play)
+		if slices.ContainsFunc(all, func(other event.LeftBehind) bool { return other.Play == left.Play && other.Pos != left.Pos }) {
+			play += " (" + fileAndLine(left.Pos) + ")"
+		}
 		switch {
 		case left.Began && left.After != nil:
 			parts = append(parts, t.paragraph("", fmt.Sprintf("%s stopped halfway, after %s, since %s.", hosts, taskAndPlace(left.After), left.Why)))
 		case hosts == "":
-			plays.add("did not run, since "+left.Why+".", strconv.Quote(left.Play))
+			plays.add("did not run, since "+left.Why+".", play)
 		default:
-			plays.add("did not begin on "+hosts+", since "+left.Why+".", strconv.Quote(left.Play))
+			plays.add("did not begin on "+hosts+", since "+left.Why+".", play)
 		}
 	}
 	var lines []string
