@@ -70,7 +70,10 @@ func (m *database) plan(ctx context.Context, task *modules.Task) (plan modules.P
 	if err := dbserver.UnlessPlanned(ctx, err); err != nil {
 		return plan, err
 	}
-	s.prelude += when(!m.Logged, notLogged)
+	transfers := m.State == "dump" || m.State == "import"
+	if s.prelude += when(!m.Logged && !transfers, notLogged); !m.Logged && transfers {
+		plan.Result.Warnings = []string{"sql_log_bin has no effect on a dump or an import, as in Ansible"}
+	}
 	var commands []string
 	for i, name := range m.Names {
 		exists := found[i] != nil
@@ -89,7 +92,7 @@ func (m *database) plan(ctx context.Context, task *modules.Task) (plan modules.P
 		s.act(&step, heading, statement)
 		plan.Steps, commands = append(plan.Steps, step), append(commands, statement)
 	}
-	if m.State == "dump" || m.State == "import" {
+	if transfers {
 		step, shown, err := m.transferStep(ctx, task, s)
 		if err != nil {
 			return plan, err

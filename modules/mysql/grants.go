@@ -30,6 +30,13 @@ func (p privilege) String() string {
 	return p.name + when(p.column != "", " ("+identifier(p.column)+")")
 }
 
+// isDynamic tells the privileges that MySQL 8 keeps apart from the others, such as BACKUP_ADMIN.
+func (p privilege) isDynamic() bool {
+	return strings.Contains(p.name, "_") && !strings.Contains(p.name, " ")
+}
+
+var optionToGrant = privilege{name: grantOption}
+
 // grants has the privileges on each object as they are written, so ALL may be among them.
 type grants map[object][]privilege
 

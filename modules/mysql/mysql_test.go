@@ -16,7 +16,8 @@ func TestOnlyDifferencesAreGrantedAndRevoked(t *testing.T) {
 		{"GRANT SELECT, INSERT, PROCESS ON *.* TO `a`@`%`\nGRANT BACKUP_ADMIN ON *.* TO `a`@`%`", "*.*:ALL", ""},
 		{"GRANT ALL PRIVILEGES ON `d`.* TO `a`@`%`\nGRANT `r`@`%` TO `a`@`%`\nGRANT PROXY ON ``@`%` TO `a`@`%`", "d.*:insert, select", ""},
 		{"GRANT SELECT (`b`, `A, ON`) ON `d`.`t` TO 'a'@'%' REQUIRE SUBJECT 'WITH GRANT OPTION'", "d.t:SELECT(`a, on`,B)", ""},
-		{"GRANT ALL PRIVILEGES ON *.* TO `a`@`%` WITH GRANT OPTION", "d.*:SELECT", "REVOKE BACKUP_ADMIN, GRANT OPTION, INSERT, PROCESS, SELECT ON *.* FROM a; GRANT SELECT ON `d`.* TO a"},
+		{"GRANT ALL PRIVILEGES ON *.* TO `a`@`%` WITH GRANT OPTION", "d.*:SELECT", "REVOKE GRANT OPTION ON *.* FROM a; FLUSH PRIVILEGES; REVOKE BACKUP_ADMIN, INSERT, PROCESS, SELECT ON *.* FROM a; GRANT SELECT ON `d`.* TO a"},
+		{"GRANT BACKUP_ADMIN ON *.* TO `a`@`%` WITH GRANT OPTION", "*.*:BACKUP_ADMIN", "REVOKE GRANT OPTION ON *.* FROM a; FLUSH PRIVILEGES"},
 		{"GRANT SELECT, SELECT (`a`, `b`) ON `d`.`t` TO `a`@`%`", "d.t:SELECT (a)", "REVOKE SELECT ON `d`.`t` FROM a; GRANT SELECT (`a`) ON `d`.`t` TO a"},
 	} {
 		var rows table

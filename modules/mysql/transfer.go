@@ -65,7 +65,7 @@ func (m *database) transferArguments() []string {
 		options = append(append(options, when(m.HexBlob, "--hex-blob"), when(m.MasterData != "0", "--master-data="+m.MasterData)), m.extra...)
 	} else {
 		// The name must follow as a plain argument. After --database, this option makes the client skip every statement.
-		options = append(options, when(!m.isAll(), "--one-database"), when(!m.Logged, "--init-command=SET sql_log_bin = 0"))
+		options = append(options, when(!m.isAll(), "--one-database"))
 	}
 	options = slices.DeleteFunc(options, func(option string) bool { return option == "" })
 	switch {

@@ -48,8 +48,6 @@ func (m *user) changePrivileges(e *edit, v vocabulary, shown grants) error {
 			}
 		}
 		e.differs("privileges on "+on.String(), strings.Join(v.words(on, has), ", "), strings.Join(v.words(on, target), ", "))
-		revokes = append(revokes, v.revoke(on, lost, e.account)...)
-		additions = append(additions, v.grant(on, gained, target, e.account)...)
 		_, existed := current[on]
 		switch _, isNamed := wanted[on]; {
 		case !existed:
@@ -59,6 +57,7 @@ func (m *user) changePrivileges(e *edit, v vocabulary, shown grants) error {
 		default:
 			e.message = "Privileges updated: granted " + v.reported(on, gained) + ", revoked " + v.reported(on, lost)
 		}
+		revokes, additions = append(revokes, revoke(on, has, lost, e.account)...), append(additions, v.grant(on, gained, target, e.account)...)
 	}
 	e.statements = slices.Concat(e.statements, revokes, additions)
 	return nil
@@ -80,30 +79,40 @@ func listsOf(words []string) (lists []string) {
 }
 
 // revoke names each privilege, since MySQL takes REVOKE ALL ON *.* for all that an account has anywhere.
-func (v vocabulary) revoke(on object, lost privilegeSet, account string) []string {
-	// Those on columns go with the table's, and it is an error to revoke them again.
-	lost = lost.only(func(p privilege) bool { return p.column == "" || lost.lacks(privilege{name: p.name}) })
-	if len(lost) == 0 {
-		return nil
+func revoke(on object, has, lost privilegeSet, account string) (statements []string) {
+	from := " ON " + on.String() + " FROM " + account
+	// Beside a dynamic privilege, MySQL would pass over GRANT OPTION.
+	if lost.has(optionToGrant) {
+		statements = []string{"REVOKE " + grantOption + from}
+		// MySQL 8.4 keeps a stale copy of the dynamic privileges in memory, which no later REVOKE removes.
+		if len(has.only(privilege.isDynamic)) > 0 {
+			statements = append(statements, "FLUSH PRIVILEGES")
+		}
 	}
-	return []string{"REVOKE " + strings.Join(vocabulary{}.words(on, lost), ", ") + " ON " + on.String() + " FROM " + account}
+	// Those on columns go with the table's, and it is an error to revoke them again.
+	others := lost.only(func(p privilege) bool {
+		return p != optionToGrant && (p.column == "" || lost.lacks(privilege{name: p.name}))
+	})
+	if len(others) > 0 {
+		statements = append(statements, "REVOKE "+strings.Join(vocabulary{}.words(on, others), ", ")+from)
+	}
+	return statements
 }
 
 func (v vocabulary) grant(on object, gained, target privilegeSet, account string) (statements []string) {
 	if len(gained) == 0 {
 		return nil
 	}
-	option := privilege{name: grantOption}
 	// MySQL's dynamic privileges each have a grant option of their own, so all are granted again with it.
-	if gained.has(option) || slices.Contains(v.words(on, target), all) {
+	if gained.has(optionToGrant) || slices.Contains(v.words(on, target), all) {
 		gained = target
 	}
-	lists := listsOf(v.words(on, gained.only(func(p privilege) bool { return p != option })))
+	lists := listsOf(v.words(on, gained.only(func(p privilege) bool { return p != optionToGrant })))
 	if lists == nil {
 		lists = []string{"USAGE"}
 	}
 	for _, list := range lists {
-		statements = append(statements, "GRANT "+list+" ON "+on.String()+" TO "+account+when(target.has(option), " WITH GRANT OPTION"))
+		statements = append(statements, "GRANT "+list+" ON "+on.String()+" TO "+account+when(target.has(optionToGrant), " WITH GRANT OPTION"))
 	}
 	return statements
 }

@@ -42,8 +42,11 @@ func (m *privileges) snapshot() string {
 		where += " AND " + c.namespace + " = (SELECT oid FROM pg_namespace WHERE nspname = " + literal(m.schema()) + ")"
 		where += when(m.Objects != allInSchema && !m.isRoutine(), " AND "+c.name+" IN ("+joined(m.objects(), literal)+")")
 	}
-	return fmt.Sprintf("SELECT coalesce(json_object_agg((%s)::text, ARRAY(SELECT i::text FROM unnest(%s) i WHERE i IS NOT NULL ORDER BY 1)::text), '{}') FROM %s WHERE %s;\n",
-		c.name, c.list, c.table, where)
+	// The statements between two snapshots need the usual search_path, for the types in a signature.
+	return fmt.Sprintf(`SET LOCAL search_path = pg_catalog;
+		SELECT coalesce(json_object_agg((%s)::text, ARRAY(SELECT i::text FROM unnest(%s) i WHERE i IS NOT NULL ORDER BY 1)::text), '{}') FROM %s WHERE %s;
+		SET LOCAL search_path TO DEFAULT;
+		`, c.name, c.list, c.table, where)
 }
 
 var missingRole = regexp.MustCompile(`: role "(.*)" does not exist$`)

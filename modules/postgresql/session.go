@@ -135,7 +135,8 @@ func (s *session) read(ctx context.Context, script string, targets ...any) error
 
 // observe is read, except that a plan may go on without the server. The targets then stay as they are.
 func (s *session) observe(ctx context.Context, script string, targets ...any) error {
-	return dbserver.UnlessPlanned(ctx, s.read(ctx, script, targets...))
+	// Otherwise a function that the database's owner has made could stand in for the catalog's, and run as the login.
+	return dbserver.UnlessPlanned(ctx, s.read(ctx, "SET search_path = pg_catalog;\n"+script, targets...))
 }
 
 // rowOf returns a statement that prints the only row of a query as a JSON object, or null.
