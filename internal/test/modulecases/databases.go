@@ -152,3 +152,16 @@ func mysqlUserCase(d *draft) {
 	d.maybe(10, "resource_limits", object{"MAX_USER_CONNECTIONS": 4})
 	d.flags(10, "locked", "host_all")
 }
+
+var deliberateDatabaseDifferences = []exception{
+	{
+		"`mysql_user` with privileges that the server words otherwise", "mysql_user", fieldRules,
+		func(e evidence, f fault) bool { return f.name == ".msg" && e.has("priv") },
+	},
+	{
+		"`subtract_privs` of a privilege that is part of `ALL`, or of `ALL` from an account that has only some", "mysql_user", outcomeRules,
+		func(e evidence, _ fault) bool {
+			return e.has("subtract_privs") && (e.startsBy("GRANT ALL") || strings.Contains(e.given("priv"), ":ALL"))
+		},
+	},
+}

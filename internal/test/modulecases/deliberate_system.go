@@ -26,7 +26,7 @@ func (tr *trial) left(suffix string) string {
 
 // deliberateSystemDifferences continues deliberateDifferences for accounts, packages, services, system settings and Kubernetes.
 var deliberateSystemDifferences = slices.Concat(
-	deliberateAccountDifferences, deliberatePackageDifferences, deliberateServiceDifferences, deliberateSettingDifferences, deliberateKubernetesDifferences,
+	deliberateAccountDifferences, deliberateDatabaseDifferences, deliberatePackageDifferences, deliberateServiceDifferences, deliberateSettingDifferences, deliberateKubernetesDifferences,
 )
 
 var deliberateAccountDifferences = []exception{

@@ -50,6 +50,8 @@ var unequalSystemFields = regexp.MustCompile(`^(` +
 	// Clocks and counters.
 	`(apt|package)\.cache_update_time|` +
 	`kubernetes.*\.(resourceVersion|duration)|` +
+	// Each driver quotes a backslash in its own way.
+	`postgresql_query\.(execution_time_ms\.\d+|query)|` +
 	// The server notes the name of the program that wrote.
 	`kubernetes.*\.managedFields\.\d+\.manager|` +
 	`(systemd_service|service)\.status\.(\w*Timestamp\w*|InvocationID|\w*PID|Exec\w+|(Memory|CPU|Tasks|IO)\w+|ControlGroupId|NextElapse\w+|TimersMonotonic)|` +
