@@ -31,7 +31,7 @@ type getURL struct {
 	Backup   bool   `arg:"backup" doc:"Keep the old file beside the new one, with the time in its name."`
 	Username string `arg:"url_username" alias:"username" doc:"User name for Basic or Digest authentication."`
 	Timeout  int    `arg:"timeout" default:"10" doc:"Seconds of silence from the server after which to give up."`
-	TmpDest  string `arg:"tmp_dest,path" doc:"Must be a folder. Nothing is put there: the file is staged in the remote temporary folder, or beside dest."`
+	TmpDest  string `arg:"tmp_dest,path" doc:"Must be a folder. Nothing is put there or in the remote temporary folder: the content passes through the controller, and is staged beside dest."`
 	hostfile.Attrs
 }
 
@@ -135,7 +135,8 @@ func (f *fetch) plan(ctx context.Context) (plan modules.Plan, err error) {
 			return plan, hostfile.Failf("%s directory does not exist.", f.TmpDest)
 		}
 	}
-	if f.wanted.isKnownToHosts() {
+	// A task names tmp_dest to spare the usual temporary folder, which the host's download would fill.
+	if f.wanted.isKnownToHosts() && f.TmpDest == "" {
 		f.client.Delegate = hosthttp.OnHost(ctx, f.task)
 	}
 	return f.planDownload(ctx)

@@ -58,6 +58,9 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "/cut":
 		w.Header().Set("Content-Length", "100")
 		fmt.Fprint(w, "half")
+	case "/hinted":
+		w.WriteHeader(http.StatusEarlyHints)
+		fmt.Fprint(w, "content")
 	case "/missing":
 		http.NotFound(w, r)
 	default:
@@ -140,6 +143,28 @@ func TestTheHostDownloadsWithItsOwnTool(t *testing.T) {
 			if starts != tasks+hops || strings.Contains(string(arguments), "hush") || strings.Contains(string(arguments), "127.0.0.1") {
 				t.Errorf("%d starts, with the arguments %.2000s", starts, arguments)
 			}
+		})
+	}
+}
+
+func TestTheHostsToolDoesNotShow(t *testing.T) {
+	for _, tool := range []string{"curl", "python3", "wget"} {
+		t.Run(tool, func(t *testing.T) {
+			h := newToolHost(t, tool)
+			server := httptest.NewServer(h.site)
+			defer server.Close()
+			h.get("", []string{"/"}, "url", server.URL, "tmp_dest", ".")
+			if _, err := os.Stat(h.env["PATH"] + "/arguments"); err == nil {
+				t.Error("the host downloaded to its temporary folder in spite of tmp_dest")
+			}
+			for _, uri := range []string{"/a/../b", "/a/.", "/?a|b", "/?100%"} {
+				h.get("", []string{uri}, "url", server.URL+uri)
+			}
+			hinted := []string{"/hinted"}
+			if tool == "python3" {
+				hinted = append(hinted, "/hinted")
+			}
+			h.get("", hinted, "url", server.URL+"/hinted")
 		})
 	}
 }

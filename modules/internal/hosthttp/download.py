@@ -27,4 +27,5 @@ except socket.timeout:
     sys.exit("Operation too slow")
 lines = ["HTTP/1.1 %d %s" % (response.status, response.reason)] + ["%s: %s" % pair for pair in response.headers.items()]
 sys.stdout.buffer.write("\n".join(lines).encode("latin-1"))
-sys.exit(1 if response.length else 0)
+# Python takes a hint, such as 103, for the answer itself.
+sys.exit(1 if response.length or response.status < 200 else 0)

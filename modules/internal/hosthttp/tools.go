@@ -32,13 +32,18 @@ type tool struct {
 	head func(output string) string
 	// codes are the exit codes with which the tool reports a status other than 200.
 	codes []int
+	// rewrites, if set, matches the paths and queries that the tool would not send as they are.
+	rewrites *regexp.Regexp
 }
 
 var tools = map[string]tool{
 	"curl":    {command: curlCommand},
 	"python3": {command: pythonCommand},
-	"wget":    {command: wgetCommand, head: wgetHead, codes: []int{6, 8}},
+	"wget":    {command: wgetCommand, head: wgetHead, codes: []int{6, 8}, rewrites: wgetRewrites},
 }
+
+// wgetRewrites matches what wget would escape, and the dots that it would resolve. Either breaks a URL's signature.
+var wgetRewrites = regexp.MustCompile(`["<>\\^\x60{|}]|%[[:xdigit:]]?([[:^xdigit:]]|$)|/\.\.?([/?]|$)`)
 
 // toolEnvironment keeps the tools from choosing a proxy, which the client has done, or authorities that it would not trust.
 var toolEnvironment = map[string]string{"LC_ALL": "C", "no_proxy": "", "NO_PROXY": "", "CURL_CA_BUNDLE": ""}
