@@ -7,6 +7,7 @@ import (
 	"goplay/jinja"
 	"goplay/modules"
 	"goplay/modules/accounts"
+	"goplay/modules/certificates"
 	"goplay/modules/commands"
 	"goplay/modules/control"
 	"goplay/modules/facts"
@@ -25,6 +26,7 @@ import (
 func Registry() *modules.Registry {
 	return modules.NewRegistry(
 		accounts.Definitions,
+		certificates.Definitions,
 		commands.Definitions,
 		control.Definitions,
 		network.Definitions,

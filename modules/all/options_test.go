@@ -42,6 +42,7 @@ var optionDifferences = []struct {
 	}},
 	{"an older Ansible accepted it", []string{
 		"(command|shell) warn extra", "dnf5? install_repoquery extra", "stat get_md5 extra", "yum_repository keepcache extra",
+		`x509_certificate (entrust_\w+ extra|provider choices)`,
 	}},
 	{"a variable of the host comes before the default", []string{`helm\w* validate_certs default`}},
 	{"goplay adds it", []string{"k8s prune extra", `k8s_rollout_restart \S+ extra`}},

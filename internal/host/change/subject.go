@@ -134,6 +134,9 @@ func OfCommand(line, folder, creates, removes string) State {
 // Object has its own digests there.
 const Content = "content"
 
+// Random is the wanted Content of a file that each run would fill differently, such as a new key. It gets no digest.
+const Random = "random"
+
 // Value is the property of a Setting that has a single value, such as a sysctl.
 const Value = "value"
 

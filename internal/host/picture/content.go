@@ -115,6 +115,7 @@ func addDigests(ctx context.Context, host transport.Host, steps []change.Step, k
 		step.Observed, step.Wanted = maps.Clone(step.Observed), maps.Clone(step.Wanted)
 		write, writes := change.WriteOf(step.Actions)
 		switch {
+		case step.Wanted[change.Content] == change.Random:
 		case writes && write.Open == nil:
 			ask(step.Wanted, write.From)
 		case known[i] != nil:

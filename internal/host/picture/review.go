@@ -189,7 +189,7 @@ func (e *editor) step(ctx context.Context, step *change.Step) (err error) {
 			e.seen.MayBeOK = true
 		}
 	}
-	e.unknown = e.firstDoubt() != nil
+	e.unknown, e.random = e.firstDoubt() != nil, step.Wanted[change.Content] == change.Random
 	changes, onlyFiles := changesOf(step)
 	switch {
 	case e.isWindows(), step.OnController:

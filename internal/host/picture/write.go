@@ -22,6 +22,8 @@ type editor struct {
 	contents map[string]*content
 	// begun says that the task has changed a file.
 	begun bool
+	// random says that the real run of the step writes other content.
+	random bool
 }
 
 func (e *editor) change(ctx context.Context, one transport.Change) error {
@@ -180,7 +182,7 @@ func (e *editor) write(ctx context.Context, w transport.Write) error {
 	}
 	// A file that replaces an unknown one inherits unknown attributes, unless the task gives them all.
 	givesAll := w.Attrs.Mode != nil && w.Attrs.Owner != "" && w.Attrs.Group != ""
-	n.hazy = (n.hazy || at.unknown != nil) && !givesAll || e.task.Varies()
+	n.hazy = (n.hazy || at.unknown != nil) && !givesAll || e.task.Varies() || e.random
 	// What is written in place keeps its owner and its other names.
 	n.hazy = n.hazy || e.isLocked(at)
 	if w.Open != nil {
