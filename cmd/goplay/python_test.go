@@ -77,7 +77,7 @@ func TestPythonCases(t *testing.T) {
 		for _, name := range []string{"own-code", "fresh-start"} {
 			t.Run(name, func(t *testing.T) { checkPythonCase(t, name, append([]string{path}, overSSH...)...) })
 		}
-		for _, name := range []string{"collections", "reporting", "broken-plugins", "fallback"} {
+		for _, name := range []string{"collections", "reporting", "broken-plugins", "fallback", "certificates"} {
 			t.Run(name, func(t *testing.T) { checkPythonCase(t, name, path, localTransport) })
 		}
 	})

@@ -87,6 +87,10 @@ var deliberateDifferences = []exception{
 		func(e evidence, f fault) bool { return f.from != "skipped" && f.to == e.theirs.Run.Result.status() },
 	},
 	{
+		"`--diff` and the result's `diff` for keys and certificates", "openssl_privatekey openssl_csr x509_certificate", fieldRules,
+		func(_ evidence, f fault) bool { return strings.HasPrefix(f.name, ".diff.") },
+	},
+	{
 		"What a failed task leaves behind", "", []rule{sameState},
 		func(e evidence, f fault) bool {
 			return e.bothFailed() && e.ours.Start[f.name] == e.ours.Run.After[f.name]

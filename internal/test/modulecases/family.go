@@ -57,7 +57,7 @@ const (
 
 // Families lists all that there are.
 var Families = []*Family{
-	&files, &edits, &archives, &reading,
+	&files, &edits, &archives, &reading, &certificates,
 	&unprivileged, &commands, &accounts, &packages, &sources, &services, &system, &network,
 	&databases,
 	&kubernetes,
