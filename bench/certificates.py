@@ -13,7 +13,7 @@ def tasks_for(name: str) -> list[dict[str, Any]]:
     return [
         {"openssl_privatekey": {"path": f"{path}.key"}},
         {"openssl_csr": {"path": f"{path}.csr", "common_name": f"{name}.example.com"} | key},
-        {"x509_certificate": {"path": f"{path}.crt", "provider": "selfsigned", "csr_path": f"{path}.csr"} | key},
+        {"community.crypto.x509_certificate": {"path": f"{path}.crt", "provider": "selfsigned", "csr_path": f"{path}.csr"} | key},
         {"openssh_keypair": {"path": f"{path}.ssh"}},
     ]
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 
 	"goplay/internal/host/change"
 	"goplay/internal/host/picture"
@@ -121,7 +122,17 @@ func (e *edit) keep(ctx context.Context, t target, attrs hostfile.Attrs) error {
 }
 
 func (e *edit) write(ctx context.Context, t target, content []byte, attrs hostfile.Attrs) error {
-	_, err := e.Write(ctx, t.entry, hostfile.Bytes(t.Path, content), attrs, hostfile.Safeguards{Backup: e.backup && t.Exists}, nil)
+	account, err := e.task.Host.Account(ctx)
+	if err != nil {
+		return err
+	}
+	// Whoever could read the file through a link must be able to read the one that replaces the link.
+	if t.entry.IsLink() && t.Exists {
+		if attrs.Mode = cmp.Or[any](attrs.Mode, int(t.Mode)); account.UID == 0 {
+			attrs.Owner, attrs.Group = cmp.Or(attrs.Owner, strconv.Itoa(t.UID)), cmp.Or(attrs.Group, strconv.Itoa(t.GID))
+		}
+	}
+	_, err = e.Write(ctx, t.entry, hostfile.Bytes(t.Path, content), attrs, hostfile.Safeguards{Backup: e.backup && t.Exists}, nil)
 	return err
 }
 
@@ -139,6 +150,10 @@ func (e *edit) writeKey(ctx context.Context, t target, content []byte, attrs hos
 		if mode, err = hostfile.ResolveMode(attrs.Mode, mode, false, account.Umask); err != nil {
 			return err
 		}
+	}
+	// unsafe_writes may write in place, so the old file must not be more open than the new one.
+	if t.entry.IsRegular() && t.Mode&^mode&0o077 != 0 && (account.UID == 0 || account.UID == t.UID) {
+		e.Then(transport.SetAttrs{Path: t.Path, Attrs: transport.Attrs{Mode: new(t.Mode & (mode | 0o700))}})
 	}
 	return e.write(ctx, t, content, attrs.WithMode(int(mode)))
 }

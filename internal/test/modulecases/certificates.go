@@ -57,6 +57,7 @@ func requestCase(d *draft) {
 }
 
 func certificateCase(d *draft) {
+	d.Module = "community.crypto.x509_certificate"
 	const sign = "openssl x509 -req -in csr -out out -copy_extensions copy 2>/dev/null "
 	d.sh(newCurveKey + "key; " + newCurveKey + "ca.key; openssl req -x509 -key ca.key -subj /CN=ca -out ca.crt")
 	d.sh("openssl req -new -key key -subj /CN=a.example -addext subjectAltName=DNS:a.example -out csr")

@@ -87,7 +87,7 @@ var deliberateDifferences = []exception{
 		func(e evidence, f fault) bool { return f.from != "skipped" && f.to == e.theirs.Run.Result.status() },
 	},
 	{
-		"`--diff` and the result's `diff` for keys and certificates", "openssl_privatekey openssl_csr x509_certificate", fieldRules,
+		"`--diff` and the result's `diff` for keys and certificates", "openssl_privatekey openssl_csr community.crypto.x509_certificate", fieldRules,
 		func(_ evidence, f fault) bool { return strings.HasPrefix(f.name, ".diff.") },
 	},
 	{
