@@ -195,7 +195,7 @@ func (c *call) moduleTask(k *keywords, action string) modules.Task {
 		Async: k.seconds(c.task.Async, 0), Poll: k.seconds(c.task.Poll, time.Duration(config.PollInterval)*time.Second),
 		Files: c.view, Templates: templates{c.view, c.task.Pos}, State: moduleContext{c}, Backends: moduleContext{c}, Console: c.runner.options.Console, Locks: &c.runner.locks,
 	}
-	if c.route.target != c.member.host {
+	if c.route.delegated {
 		task.Origin = func() (transport.Settings, error) { return c.route.ownConnection(c.view.ctx) }
 	}
 	return task

@@ -13,9 +13,11 @@ import (
 // delegate points the route at the host of delegate_to, which it evaluates in v, and names that host in the result.
 func (r *route) delegate(ctx context.Context, v *view, result *event.Result) error {
 	k := keywords{view: v}
-	name, moveFacts := k.text(r.task.DelegateTo, r.member.name), k.flag(r.task.DelegateFacts, false)
+	const omitted = "\x00"
+	name, moveFacts := k.text(r.task.DelegateTo, omitted), k.flag(r.task.DelegateFacts, false)
+	r.delegated = name != omitted
 	switch {
-	case k.err != nil || name == r.member.name:
+	case k.err != nil || !r.delegated || name == r.member.name:
 		return k.err
 	case name == "":
 		return diag.Errorf(diag.General, r.task.DelegateTo.Pos, "delegate_to is empty").WithHint("to run the task without delegating it, set delegate_to to {{ omit }}")

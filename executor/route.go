@@ -25,6 +25,8 @@ type route struct {
 	// target is the host that the module acts on, and targetScope the variables by which it is reached.
 	target      *host
 	targetScope *scope
+	// delegated is set if delegate_to names the target, even if that is the task's own host.
+	delegated bool
 	// factsTo is the host that receives the facts when delegate_facts is set.
 	factsTo *host
 	// used is set once the module has used the host, and secretEnv if the environment keyword then read a secret.

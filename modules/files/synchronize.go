@@ -116,7 +116,9 @@ func findRoute(ctx context.Context, task *modules.Task) (route, error) {
 	switch {
 	case err != nil:
 	case task.Origin != nil:
-		if peer, err = task.Origin(); peer.Name == settings.Name {
+		peer, err = task.Origin()
+		byAddress := !r.onController && peer.Address == settings.Name && peer.Port == settings.Port
+		if peer.Name == settings.Name || byAddress {
 			return r, err
 		}
 		peer.Address = cmp.Or(peer.Address, task.HostName)

@@ -168,3 +168,33 @@ func TestTheHostsToolDoesNotShow(t *testing.T) {
 		})
 	}
 }
+
+func TestURISavesWithTheHostsTool(t *testing.T) {
+	for _, tool := range []string{"curl", "python3", "wget"} {
+		t.Run(tool, func(t *testing.T) {
+			h := newToolHost(t, tool)
+			server := httptest.NewServer(h.site)
+			defer server.Close()
+			dir, _ := os.Getwd()
+			pool := transport.NewPool(nil)
+			defer pool.Close()
+			save := func(task modules.Task, path string) string {
+				_ = os.Remove("named")
+				task.Host = pool.Host(transport.Settings{Kind: "local", Dir: dir}, transport.Become{}, h.env)
+				outcome := modules.Run(t.Context(), &uriDefinition, value.NewMap("url", server.URL+path, "dest", "."), &task)
+				content, _ := os.ReadFile("named")
+				outcome.Result.Fields.Delete("date")
+				outcome.Result.Fields.Delete("elapsed")
+				return fmt.Sprint(value.Repr(outcome.Result.Fields), outcome.Result.Changed, outcome.Err, string(content))
+			}
+			for _, path := range []string{"/", "/missing"} {
+				if got, want := save(modules.Task{State: distant{}}, path), save(modules.Task{}, path); got != want {
+					t.Errorf("%s through the host's tool:\n%s\nthrough the controller:\n%s", path, got, want)
+				}
+			}
+			if _, err := os.Stat(h.env["PATH"] + "/arguments"); err != nil {
+				t.Error("the host's tool did not run")
+			}
+		})
+	}
+}

@@ -117,6 +117,10 @@ func (m *uri) exchange(ctx context.Context, task *modules.Task, result *modules.
 		if dest, err = inspectDest(ctx, task, m.Dest, "sha1"); err != nil {
 			return err
 		}
+		// Only a plain download may be repeated if the host's program fails.
+		if m.Method == http.MethodGet && !m.ReturnContent && slices.Equal(m.StatusCodes, []int{http.StatusOK}) {
+			client.Delegate = hosthttp.OnHost(ctx, task)
+		}
 	}
 	request := webclient.Request{Method: m.Method, URL: m.URL, Header: m.header(dest)}
 	if err := m.addBody(ctx, task, &request); err != nil {
@@ -276,22 +280,38 @@ func (m *uri) saveFailure(result *modules.Result, dest transport.File, err error
 	return hostfile.Detail(result, err)
 }
 
-// planSaving downloads the response's body to the controller, and sets m.saving.
-func (m *uri) planSaving(ctx context.Context, task *modules.Task, dest transport.File, response *webclient.Response, result *modules.Result) error {
+// keepBody returns the response's body as the source of a file, and leaves it ready to be read.
+func keepBody(ctx context.Context, task *modules.Task, response *webclient.Response) (hostfile.Source, error) {
+	if saved := hosthttp.SavedAt(response); saved != "" {
+		file, err := hostfile.Inspect(ctx, task.Host, transport.Query{Path: saved, Checksum: "sha1"})
+		if err == nil && file.Checksum == "" {
+			err = hostfile.Failf("the download has gone from %s", saved)
+		}
+		return hostfile.Remote(file), err
+	}
 	download, err := hosthttp.Save(response)
+	if err != nil {
+		return hostfile.Source{}, err
+	}
+	task.Defer(download.Close)
+	response.Body, _ = download.Open()
+	return download.Source, nil
+}
+
+// planSaving sets m.saving.
+func (m *uri) planSaving(ctx context.Context, task *modules.Task, dest transport.File, response *webclient.Response, result *modules.Result) error {
+	body, err := keepBody(ctx, task, response)
 	if err != nil {
 		return err
 	}
-	task.Defer(download.Close)
 	found := dest
 	if dest.IsDir() {
 		if dest, err = inspectDest(ctx, task, hostfile.Join(m.Dest, hosthttp.FileName(response, response.URL.Path)), "sha1"); err != nil {
 			return err
 		}
 	}
-	response.Body, _ = download.Open()
 	batch := hostfile.NewBatch(task)
-	if err := cmp.Or(m.readContent(result, response.Header, response.ReadAll), planSave(ctx, batch, dest, download.Source, m.Attrs, false)); err != nil {
+	if err := cmp.Or(m.readContent(result, response.Header, response.ReadAll), planSave(ctx, batch, dest, body, m.Attrs, false)); err != nil {
 		return err
 	}
 	result.Set("path", dest.Path)

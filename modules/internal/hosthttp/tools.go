@@ -83,6 +83,9 @@ func headerLines(hop webclient.Hop) (lines []string) {
 	for _, name := range slices.Sorted(maps.Keys(hop.Header)) {
 		lines = append(lines, name+": "+hop.Header[name][0])
 	}
+	if hop.Header.Get("Connection") == "" {
+		lines = append(lines, "Connection: close") // as Python sends it
+	}
 	return lines
 }
 
