@@ -70,9 +70,10 @@ func (m *database) plan(ctx context.Context, task *modules.Task) (plan modules.P
 	if err := dbserver.UnlessPlanned(ctx, err); err != nil {
 		return plan, err
 	}
+	plan.Result.Warnings = s.warnings
 	transfers := m.State == "dump" || m.State == "import"
 	if s.prelude += when(!m.Logged && !transfers, notLogged); !m.Logged && transfers {
-		plan.Result.Warnings = []string{"sql_log_bin has no effect on a dump or an import, as in Ansible"}
+		plan.Result.Warnings = append(plan.Result.Warnings, "sql_log_bin has no effect on a dump or an import, as in Ansible")
 	}
 	var commands []string
 	for i, name := range m.Names {

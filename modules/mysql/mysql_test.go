@@ -49,6 +49,17 @@ func TestOnlyTheDefaultAddressFallsBackToTheSocket(t *testing.T) {
 	}
 }
 
+func TestASocketThatWinsOverAnotherServerGetsAWarning(t *testing.T) {
+	for l, want := range map[login]int{
+		{Server: "db2", Port: defaultPort}: 1, {Server: localhost, Port: 3307}: 1,
+		{Server: "127.0.0.1", Port: defaultPort}: 0, {Server: "db2", Port: defaultPort, Socket: "own.sock"}: 0,
+	} {
+		if got := l.warnOfSocket("file.sock"); len(got) != want || l.warnOfSocket("") != nil {
+			t.Errorf("%+v: got %v", l, got)
+		}
+	}
+}
+
 func TestErrorsQuoteNoStatement(t *testing.T) {
 	said := "--------------\nCREATE USER a IDENTIFIED BY 'sesame'\n--------------\n\nERROR 1064 (42000) at line 2: Bad syntax near 'sesame'' at line 1\n"
 	if got := complaint(hostcmd.Output{Code: 1, Stderr: said}).Error(); got != `(1064, "Bad syntax")` {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -59,6 +60,7 @@ type session struct {
 	timeout  int
 	noLogin  string
 	database string
+	warnings []string
 }
 
 // session reads the option file. With fileNamesServer, that also gives the host and the port.
@@ -84,6 +86,7 @@ func (l *login) session(ctx context.Context, task *modules.Task, fileNamesServer
 		host: task.Host, timeout: l.Timeout, prelude: "SET sql_mode = '', sql_quote_show_create = 1;\n",
 		noLogin: "unable to connect to database, check login_user and login_password are correct or " + l.OptionFile + " has the credentials. Exception message: ",
 	}
+	s.warnings = l.warnOfSocket(options["socket"])
 	add := func(user, password string) {
 		for _, address := range l.addresses(cmp.Or(l.Socket, options["socket"])) {
 			s.routes = append(s.routes, route{append(address, "--user="+user), cmp.Or(password, options["password"])})
@@ -94,6 +97,15 @@ func (l *login) session(ctx context.Context, task *modules.Task, fileNamesServer
 	}
 	add(cmp.Or(l.LoginUser, options["user"], account.User), l.LoginPassword)
 	return s, nil
+}
+
+// warnOfSocket tells that the option file's socket wins over the server that the task names, as it does in Ansible.
+func (l *login) warnOfSocket(socket string) []string {
+	if isLocal := slices.Contains([]string{"", localhost, "127.0.0.1", "::1"}, l.Server); socket == "" || l.Socket != "" || isLocal && l.Port == defaultPort {
+		return nil
+	}
+	return []string{fmt.Sprintf("The login goes to the socket that %s names, and not to port %d of %s. Set config_file to '' to leave that file out.",
+		l.OptionFile, l.Port, l.Server)}
 }
 
 func (l *login) readOptionFile(ctx context.Context, host transport.Host) (map[string]string, error) {

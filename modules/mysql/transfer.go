@@ -107,6 +107,8 @@ func (m *database) transferStep(ctx context.Context, task *modules.Task, s *sess
 		Argv: transport.Script(transferScript, slices.Concat(
 			[]string{m.State, m.Target, filter, m.OptionFile, strconv.FormatBool(m.OnlyOptionFile), unverified}, route.arguments, arguments)...),
 		Dir: m.Folder, Env: map[string]string{"GOPLAY_LOGIN": "[client]\n" + optionLine("password", route.password)},
+		// The client takes a file's character set from the locale. In the C locale it would import UTF-8 as Latin-1.
+		AsIs: true,
 	}}
 	step.Report = func(_ context.Context, done change.Done, result *modules.Result) error {
 		result.Set("msg", done.Last().Stdout)

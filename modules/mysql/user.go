@@ -196,7 +196,9 @@ func (m *user) settings() (statements string) {
 func (m *user) plan(ctx context.Context, s *session, found *server) (plan modules.Plan, err error) {
 	rows, message, changesPassword := m.chosen(found), "User unchanged", false
 	isNew := len(rows) == 0 && m.State == "present"
+	plan.Result.Warnings = s.warnings
 	var attributes any
+	var statements []string
 	switch {
 	case isNew && m.AllHosts:
 		return plan, dbserver.UnlessPlanned(ctx, dbserver.Refused(errors.New("host_all parameter cannot be used when adding a user")))
@@ -215,9 +217,13 @@ func (m *user) plan(ctx context.Context, s *session, found *server) (plan module
 			return plan, err
 		}
 		if e.statements != nil {
-			s.act(&e.step, "", e.statements...)
+			statements = append(statements, e.statements...)
 			plan.Steps, message, changesPassword = append(plan.Steps, e.step), cmp.Or(e.message, message), changesPassword || e.changesPassword
 		}
+	}
+	if statements != nil {
+		// One login serves all the accounts, since it may be to one of them.
+		s.act(&plan.Steps[len(plan.Steps)-1], "", statements...)
 	}
 	plan.Reason = when(plan.Steps == nil, product.Subject("user", m.Name).Name+" is as wanted")
 	plan.Result.Set("user", m.Name, "msg", message, "password_changed", changesPassword, "attributes", attributes)

@@ -131,7 +131,7 @@ func (m *privileges) Plan(ctx context.Context, task *modules.Task) (modules.Plan
 			warnings = append(warnings, `"target_roles" will be ignored Argument "type: default_privs" is required for usage of "target_roles".`)
 		}
 		plan, err := e.plan(s, "queries", value.List(queries))
-		plan.Result.Warnings = warnings
+		plan.Result.Warnings = append(plan.Result.Warnings, warnings...)
 		return plan, err
 	}, string(product))
 }

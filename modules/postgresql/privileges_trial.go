@@ -14,8 +14,11 @@ import (
 // catalog says where the server keeps the access lists of one kind of object. All but table are SQL expressions.
 type catalog struct{ table, name, list, namespace string }
 
+// tableList has the privileges on a table's columns too, since a REVOKE on the table takes those away.
+const tableList = `(relacl::text[] || ARRAY(SELECT format('%s on %I', unnest(attacl), attname) FROM pg_attribute WHERE attrelid = pg_class.oid))`
+
 var catalogs = map[string]catalog{
-	"table":                {"pg_class", "relname", "relacl", "relnamespace"},
+	"table":                {"pg_class", "relname", tableList, "relnamespace"},
 	"sequence":             {"pg_class", "relname", "relacl", "relnamespace"},
 	"function":             {"pg_proc", "oid::regprocedure", "proacl", "pronamespace"},
 	"procedure":            {"pg_proc", "oid::regprocedure", "proacl", "pronamespace"},
@@ -49,13 +52,17 @@ func (m *privileges) snapshot() string {
 		`, c.name, c.list, c.table, where)
 }
 
-var missingRole = regexp.MustCompile(`: role "(.*)" does not exist$`)
+var (
+	missingRole = regexp.MustCompile(`: role "(.*)" does not exist$`)
+	// withheld matches the server's warning to a login that lacks the grant option. The statement succeeds all the same.
+	withheld = regexp.MustCompile(`(?m)(?:no|not all) privileges (?:were granted|could be revoked) for ".*"$`)
+)
 
 // tryOut runs the statements in a transaction that it rolls back, since only the server knows what ALL stands for and who
 // the grantor is. It adds them to the edit if they change an access list.
 func (m *privileges) tryOut(ctx context.Context, s *session, e *edit, statements string) error {
 	var before, after map[string]string
-	err := s.read(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ;\n"+m.snapshot()+statements+"\n"+m.snapshot()+"ROLLBACK;\n", &before, &after)
+	said, err := s.read(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ;\n"+m.snapshot()+statements+"\n"+m.snapshot()+"ROLLBACK;\n", &before, &after)
 	if err != nil {
 		if match := missingRole.FindStringSubmatch(err.Error()); match != nil {
 			err = dbserver.Refused(fmt.Errorf("Role '%s' does not exist", match[1])) //nolint:staticcheck // Ansible's words
@@ -63,6 +70,9 @@ func (m *privileges) tryOut(ctx context.Context, s *session, e *edit, statements
 		e.differs(m.Type+" "+cmp.Or(m.Objects, m.Database), "", when(m.State == "absent", "without ")+cmp.Or(m.Privileges, "member"))
 		e.run(statements)
 		return dbserver.UnlessPlanned(ctx, err)
+	}
+	for _, warning := range withheld.FindAllString(said, 1) {
+		e.warnings = append(e.warnings, "The login may not pass on or take back all of these privileges. PostgreSQL says: "+warning)
 	}
 	if maps.Equal(before, after) {
 		return nil

@@ -113,30 +113,32 @@ func (s *session) command(script string) (change.Command, error) {
 }
 
 // read runs a script that changes nothing, and decodes each JSON value that it prints into the next target.
-func (s *session) read(ctx context.Context, script string, targets ...any) error {
+// It returns the server's notices and warnings.
+func (s *session) read(ctx context.Context, script string, targets ...any) (string, error) {
 	command, err := s.command(script)
 	if err != nil {
-		return err
+		return "", err
 	}
 	out, err := command.Ask(ctx, s.host)
 	if err != nil {
-		return err
+		return "", err
 	} else if err := complaint(out, "Database query failed"); err != nil {
-		return dbserver.Refused(err)
+		return "", dbserver.Refused(err)
 	}
 	decoder := json.NewDecoder(strings.NewReader(out.Stdout))
 	for _, target := range targets {
 		if err := decoder.Decode(target); err != nil {
-			return fmt.Errorf("cannot read the answer of psql: %w", err)
+			return "", fmt.Errorf("cannot read the answer of psql: %w", err)
 		}
 	}
-	return nil
+	return out.Stderr, nil
 }
 
 // observe is read, except that a plan may go on without the server. The targets then stay as they are.
 func (s *session) observe(ctx context.Context, script string, targets ...any) error {
 	// Otherwise a function that the database's owner has made could stand in for the catalog's, and run as the login.
-	return dbserver.UnlessPlanned(ctx, s.read(ctx, "SET search_path = pg_catalog;\n"+script, targets...))
+	_, err := s.read(ctx, "SET search_path = pg_catalog;\n"+script, targets...)
+	return dbserver.UnlessPlanned(ctx, err)
 }
 
 // rowOf returns a statement that prints the only row of a query as a JSON object, or null.
@@ -175,7 +177,8 @@ type edit struct {
 	// heading starts the message of a failure.
 	heading string
 	// alone says that the statements cannot run in a transaction.
-	alone bool
+	alone    bool
+	warnings []string
 }
 
 func newEdit(subject change.Subject, exists, wanted bool) *edit {
@@ -201,6 +204,7 @@ func (e *edit) comment(object, observed string, wanted *string) {
 
 // plan returns the plan that runs the statements, if there are any.
 func (e *edit) plan(s *session, fields ...any) (plan modules.Plan, err error) {
+	plan.Result.Warnings = e.warnings
 	if plan.Result.Set(fields...); e.statements == nil {
 		plan.Reason = e.step.Subject.Name + " is as wanted"
 		return plan, nil
