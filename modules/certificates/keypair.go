@@ -145,6 +145,12 @@ func (m *keyPair) lineOf(key ssh.PublicKey) publicLine {
 	return publicLine{strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))), m.comment()}
 }
 
+// parsed returns nil if the line holds no key.
+func (l publicLine) parsed() ssh.PublicKey {
+	key, _, _, _, _ := ssh.ParseAuthorizedKey([]byte(l.key))
+	return key
+}
+
 func (l publicLine) text() []byte { return []byte(strings.TrimSpace(l.key+" "+l.comment) + "\n") }
 
 // pairState is what the two files hold.
@@ -167,7 +173,7 @@ func (s pairState) describe() *value.Map {
 		about.Update(value.NewMap("type", s.kind().String(), "fingerprint", ssh.FingerprintSHA256(s.public)))
 	}
 	// A file that is no public key may be anything, so it is not shown.
-	if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(s.line.key)); err == nil {
+	if s.line.parsed() != nil {
 		about.Update(value.NewMap("public_key", s.line.key, "comment", s.line.comment))
 	}
 	return about
@@ -180,6 +186,10 @@ func (m *keyPair) Plan(ctx context.Context, task *modules.Task) (modules.Plan, e
 	}
 	private, public := f.targets[0], f.targets[1]
 	old := pairState{parseSSHKey(private.Content, m.Passphrase), parsePublicLine(public.Content)}
+	if errors.Is(old.err, errPassphrase) && old.public == nil && m.usesKeygen() {
+		// A locked key in PEM hides its kind, which ssh-keygen then takes from the public key's file.
+		old.public = old.line.parsed()
+	}
 	fields := append(old.fields(), "filename", m.Path, "type", m.Type, "size", m.size())
 	e := newEdit(task, false, "")
 	if m.State == "absent" {

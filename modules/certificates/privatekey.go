@@ -106,8 +106,26 @@ func (m *tlsKey) Plan(ctx context.Context, task *modules.Task) (modules.Plan, er
 		return plan, err
 	}
 	plan, err = m.plan(ctx, task, f.targets[0])
-	plan.Result.Secret = m.ReturnContent
+	if plan.Result.Secret = m.ReturnContent; m.ReturnContent && plan.Result.Fields != nil {
+		holdBack(&plan, "privatekey")
+	}
 	return plan, err
+}
+
+// holdBack keeps a field out of the result until the task has succeeded, since a failure prints its result.
+func holdBack(plan *modules.Plan, name string) {
+	held, finish := plan.Result.Fields.Value(name), plan.Finish
+	plan.Result.Fields.Delete(name)
+	plan.Predict = func(_ context.Context, result *modules.Result) error {
+		result.Set(name, held)
+		return nil
+	}
+	plan.Finish = func(ctx context.Context, result *modules.Result) error {
+		if result.Set(name, held); finish == nil {
+			return nil
+		}
+		return finish(ctx, result)
+	}
 }
 
 func (m *tlsKey) plan(ctx context.Context, task *modules.Task, t target) (modules.Plan, error) {

@@ -194,7 +194,12 @@ func (m *helm) planRemoval(ctx context.Context) (modules.Plan, error) {
 // idlePlan is the plan of a task with nothing to do.
 func (m *helm) idlePlan(found *release, reason string) modules.Plan {
 	plan := modules.Plan{Reason: m.id().String() + " " + reason}
-	plan.Result.Set("command", m.helm.program, "status", found.status(), "stdout", "", "stderr", "")
+	plan.Result.Set("command", m.helm.program, "stdout", "", "stderr", "")
+	// The status comes last, since a failure prints its result, and the values may hold passwords.
+	plan.Finish = func(_ context.Context, result *modules.Result) error {
+		result.Set("status", found.status())
+		return nil
+	}
 	plan.Predict = func(_ context.Context, result *modules.Result) error {
 		values := value.NewMap("current", value.NewMap(), "declared", value.NewMap())
 		if found != nil {

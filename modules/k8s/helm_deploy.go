@@ -3,6 +3,7 @@ package k8s
 import (
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -109,6 +110,12 @@ func (m *helm) steadyDifferences(ctx context.Context, found *release, next trial
 	if changes == nil {
 		return nil, nil
 	}
+	// A second rendering would hide an edit to a field that is also random.
+	if edited, err := m.isChartEdited(ctx, next); err != nil {
+		return nil, err
+	} else if edited {
+		return differsIn(changes), nil
+	}
 	// A chart may write the time, to the second.
 	if err := wait.For(ctx, time.Until(next.ended.Add(time.Second))); err != nil {
 		return nil, err
@@ -121,14 +128,42 @@ func (m *helm) steadyDifferences(ctx context.Context, found *release, next trial
 		return nil, err
 	}
 	stored := renderingOf(found.record)
+	return differsIn(stored.changesTo(renderingOf(next.record).steadied(parseRendering(again), stored))), nil
+}
+
+func differsIn(changes []objectChange) flags {
 	var names []string
-	for _, one := range stored.changesTo(renderingOf(next.record).steadied(parseRendering(again), stored)) {
+	for _, one := range changes {
 		names = append(names, one.id.String())
 	}
 	if names == nil {
-		return nil, nil
+		return nil
 	}
-	return flags{"differs in " + summarize(names)}, nil
+	return flags{"differs in " + summarize(names)}
+}
+
+// isChartEdited compares the chart's templates and default values with those of the last revision. helm stores no
+// subcharts, and prints the rest only through a Go template.
+func (m *helm) isChartEdited(ctx context.Context, next trial) (bool, error) {
+	layout := `{{range .Release.Chart.Templates}}{{printf "%x:%x " .Name .Data}}{{end}}`
+	var wanted []string
+	for _, template := range listAt(next.record, "chart", "templates") {
+		wanted = append(wanted, fmt.Sprintf("%x:%x", textAt(template, "name"), sourceOf(template)))
+	}
+	// Otherwise helm puts the last revision's values in place of the chart's.
+	if m.ResetValues || m.ReuseValues == nil || !*m.ReuseValues {
+		var defaults map[string]any // as helm decodes them, so that both print alike
+		if err := json.Unmarshal([]byte(compactJSON(field(next.record, "chart", "values"))), &defaults); err != nil {
+			return false, err
+		}
+		layout += `{{print .Release.Chart.Values | printf "%x"}}`
+		wanted = append(wanted, fmt.Sprintf("%x", fmt.Sprint(defaults)))
+	}
+	printed, err := m.helm.ask(ctx, "", "get", "all", "--template="+layout, m.Name)
+	stored := strings.Fields(printed)
+	slices.Sort(stored)
+	slices.Sort(wanted)
+	return !slices.Equal(stored, wanted), err
 }
 
 // planUntried plans a deployment that helm's dry run has refused.
@@ -228,7 +263,9 @@ func (m *helm) doubtLookups(next trial) {
 	f.view.Doubt(f.changing(func(slot, *plannedObject) bool { return true }))
 }
 
-func usesLookup(template any) bool {
-	text, err := base64.StdEncoding.DecodeString(textAt(template, "data"))
-	return err == nil && strings.Contains(string(text), "lookup ")
+func usesLookup(template any) bool { return strings.Contains(sourceOf(template), "lookup ") }
+
+func sourceOf(template any) string {
+	text, _ := base64.StdEncoding.DecodeString(textAt(template, "data")) // helm has encoded it
+	return string(text)
 }

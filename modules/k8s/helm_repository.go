@@ -26,6 +26,9 @@ type helmRepository struct {
 	ForceUpdate     bool   `arg:"force_update" alias:"force" doc:"Replace a repository of that name, and fetch its index again."`
 	Insecure        bool   `arg:"insecure_skip_tls_verify" alias:"skip_tls_certs_check" doc:"Do not verify the server's certificate."`
 	helmAccess
+
+	// storedURL is the address that helm has, with its password. It is empty if a plan has changed the repository.
+	storedURL string
 }
 
 func (m *helmRepository) Validate() error {
@@ -59,8 +62,13 @@ func (m *helmRepository) Plan(ctx context.Context, task *modules.Task) (modules.
 		return modules.Plan{Steps: []modules.Step{step}}, nil
 	}
 	step.Wanted, step.Actions = repositoryState(m.URL), []change.Action{m.addition(h)}
-	switch moved := observed["url"] != step.Wanted["url"]; {
-	case !exists || moved && m.ForceUpdate:
+	switch moved := observed["url"] != step.Wanted["url"] || m.storedURL != "" && m.storedURL != m.URL; {
+	case !exists:
+		return modules.Plan{Steps: []modules.Step{step}}, nil
+	case moved && m.ForceUpdate:
+		if observed["url"] == step.Wanted["url"] {
+			step.Reason = m.subject().Name + " has another password in its address"
+		}
 		return modules.Plan{Steps: []modules.Step{step}}, nil
 	case moved:
 		return modules.Plan{}, errors.New("Repository already have a repository named " + m.Name) //nolint:staticcheck,revive // Ansible's words
@@ -97,7 +105,8 @@ func (m *helmRepository) observe(ctx context.Context, h *helmTool) (change.State
 		}
 	}
 	if found := m.among(listAt(listed)); found != nil {
-		return repositoryState(textAt(found, "url")), nil
+		m.storedURL = textAt(found, "url")
+		return repositoryState(m.storedURL), nil
 	}
 	return change.State{change.Presence: change.Absent}, err
 }

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"goplay/internal/test/testenv"
 )
 
 func TestChanges(t *testing.T) {
@@ -22,6 +24,7 @@ func TestChanges(t *testing.T) {
 		{"write", testWrite},
 		{"many writes", testManyWrites},
 		{"a replacement keeps attributes", testReplace},
+		{"a private file is private while it is written", testPrivateWrite},
 		{"a failed write changes nothing", testFailedWrite},
 		{"a cancelled write changes nothing", testCancelledWrite},
 		{"validate and back up", testValidate},
@@ -94,6 +97,27 @@ func testReplace(s subject) {
 		_, err := unix.Getxattr(path, "user.note", nil)
 		must(s.T, err)
 	}
+}
+
+func testPrivateWrite(s subject) {
+	must(s.T, exec.Command(testenv.Need(s.T, "setfacl", "acl"), "-d", "-m", "g::r,o::r", s.dir).Run())
+	seen := 0
+	content := readerFunc(func(p []byte) (int, error) {
+		entries, err := os.ReadDir(s.dir)
+		for _, entry := range entries {
+			if info, err := entry.Info(); err == nil && info.Mode()&0o077 == 0 {
+				seen++
+			} else if err == nil {
+				return 0, fmt.Errorf("%s has the mode %s", entry.Name(), info.Mode())
+			}
+		}
+		return len(p), err
+	})
+	const size = 1 << 20
+	s.apply(Write{Path: s.dir + "key", Size: size, Attrs: withMode(0o600), Open: func() (io.ReadCloser, error) {
+		return io.NopCloser(io.LimitReader(content, size)), nil
+	}})
+	equal(s, "the unfinished file was seen", seen > 0, true)
 }
 
 func testFailedWrite(s subject) {

@@ -22,7 +22,7 @@ func (e *editor) write(first Write) error {
 		return e.giveUp(&fs.PathError{Op: "write", Path: first.Path, Err: syscall.EISDIR})
 	}
 	names := e.namesToWrite(first, folder)
-	alone := len(names) == 1 && first.Attrs.Mode != nil && !first.Unsafe && len(first.Validate) == 0
+	alone := len(names) == 1 && isPublic(first.Attrs) && !first.Unsafe && len(first.Validate) == 0
 	switch {
 	case alone:
 		e.step("gp_open_alone", e.temp(path), path)
@@ -38,6 +38,10 @@ func (e *editor) write(first Write) error {
 	defer func() { e.index += len(names) }()
 	return e.commit(first, folder, names)
 }
+
+// isPublic reports whether everyone may read a file. Any other needs a private folder: a shell can restrict a new file
+// only by its umask, and a folder's default ACL overrides that.
+func isPublic(attrs Attrs) bool { return attrs.Mode != nil && *attrs.Mode&0o044 == 0o044 }
 
 // fill gives the next writes their content.
 func (e *editor) fill(folder string, names []string, alone bool) error {

@@ -2,7 +2,7 @@
 # Changes files. Paths are absolute. A function that fails leaves the reason in gp_error.
 #
 # New content waits in gp_temp, which the shell removes however it ends. That is a private folder beside the
-# destination, in which files can safely be given the old files' attributes, or just the file if there is no old one.
+# destination, in which files can safely be given the old files' attributes, or just the file if it is new and public.
 
 # gp_step INDEX FUNCTION ARGUMENT... does nothing once a step has failed.
 gp_step() {
