@@ -25,7 +25,9 @@ type gate struct {
 
 // heldToPlan returns a context in which the module's steps are checked, if the run is held to a plan.
 func (m moduleRun) heldToPlan(ctx context.Context, task modules.Task, host transport.Host) context.Context {
-	if m.runner.options.Approved == nil || task.Check || m.member.playApproved || m.frame.premises[m.member].approved {
+	// A plugin may ignore check mode.
+	onlyChecks := task.Check && m.handedOver == ""
+	if m.runner.options.Approved == nil || onlyChecks || m.member.playApproved || m.frame.premises[m.member].approved {
 		return ctx
 	}
 	return change.WithReviewer(ctx, &gate{moduleRun: m, task: task, host: host})

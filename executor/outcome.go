@@ -48,7 +48,7 @@ func (m moduleRun) adopt(outcome *modules.Outcome, diff bool) {
 	for _, warning := range outcome.Warnings {
 		m.runner.warn(diag.Warning{
 			Name: "module", Pos: m.task.Pos, Msg: masked(warning, outcome.Secrets),
-			Secret: result.NoLog || result.SecretArguments || m.lateSecret(),
+			Secret: result.NoLog || result.SecretArguments || outcome.Secret || m.lateSecret(),
 		})
 	}
 	if outcome.Facts.Len() > 0 && !m.module.SetsVariables {

@@ -126,7 +126,8 @@ func (r *Runner) noteFolders(dir string, names ...string) {
 	if r.options.Saved == nil {
 		return
 	}
-	for _, name := range append(names, "library", "module_utils", "action_plugins", "filter_plugins", "lookup_plugins", "test_plugins", "vars_plugins") {
+	for _, name := range append(names, "library", "module_utils", "action_plugins", "become_plugins", "connection_plugins",
+		"filter_plugins", "lookup_plugins", "test_plugins", "vars_plugins") {
 		r.noteFile(filepath.Join(dir, name))
 	}
 	r.noteCollection(dir)

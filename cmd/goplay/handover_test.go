@@ -10,7 +10,7 @@ func TestHandedOver(t *testing.T) {
 	t.Parallel()
 	overSSH := testenv.SSHD(t).Env()
 	withEachAnsible(t, func(t *testing.T, path string) {
-		for _, name := range []string{"action-plugins", "handover-reporting"} {
+		for _, name := range []string{"action-plugins", "handover-reporting", "handover-values", "handover-limits", "handover-network"} {
 			t.Run(name, func(t *testing.T) { checkPythonCase(t, name, path, localTransport) })
 		}
 		for _, name := range []string{"connection-plugins", "handover-acts"} {

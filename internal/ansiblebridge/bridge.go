@@ -26,7 +26,9 @@ type Options struct {
 	Config *config.Config
 	// NativeOnly makes the bridge refuse to run anything.
 	NativeOnly bool
-	Warn       func(diag.Warning)
+	// OnlyLooks says that no task will run, as under --preflight.
+	OnlyLooks bool
+	Warn      func(diag.Warning)
 	// Flags holds the connection and become flags that were given, under the names that Ansible's plugins read.
 	Flags map[string]any
 }

@@ -180,7 +180,7 @@ func (f *forker) stop() {
 	f.control.Close()
 	select {
 	case <-f.ended:
-	case <-time.After(helperGrace):
+	case <-time.After(closingTime):
 	}
 	f.kill()
 	<-f.ended

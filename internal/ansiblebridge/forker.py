@@ -64,6 +64,8 @@ def fork_workers():
         signal_groups(workers, signal.SIGTERM)
         time.sleep(GRACE_SECONDS)
         signal_groups(workers, signal.SIGKILL)
+    if not script:
+        close_persistent_connections()
 
 
 fork_workers()

@@ -25,6 +25,11 @@ from ansible.utils.collection_loader import AnsibleCollectionConfig
 VERSION = tuple(int(part) for part in release.__version__.split(".")[:2])
 OMIT = "__omit_place_holder__" + os.urandom(20).hex()
 
+if VERSION < (2, 19):
+    from ansible.parsing.yaml.objects import AnsibleVaultEncryptedUnicode as Encrypted
+else:
+    Encrypted = vault.EncryptedString
+
 known_homes = []
 
 
@@ -61,6 +66,8 @@ def untagged(value):
 def tagged(value):
     if isinstance(value, jinja2.Undefined):
         raise AnsibleUndefinedVariable("the result is undefined")
+    if isinstance(value, Encrypted):
+        value = str(value)
     if isinstance(value, str):
         if re.search("[\udc80-\udcff]", value):
             return {"text": base64.b64encode(value.encode("utf-8", "surrogateescape")).decode()}
@@ -95,9 +102,8 @@ def as_template(text):
 
 def as_encrypted(ciphertext):
     if VERSION >= (2, 19):
-        return vault.EncryptedString(ciphertext=ciphertext)
-    from ansible.parsing.yaml.objects import AnsibleVaultEncryptedUnicode
-    encrypted = AnsibleVaultEncryptedUnicode(ciphertext)
+        return Encrypted(ciphertext=ciphertext)
+    encrypted = Encrypted(ciphertext)
     encrypted.vault = vault.VaultLib(KEYRING)
     return encrypted
 

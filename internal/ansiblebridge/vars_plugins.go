@@ -82,6 +82,7 @@ func (b *Bridge) UseVarsPluginsOf(home string) {
 func (b *Bridge) CountVarsPlugins() int { return int(b.vars.count.Load()) }
 
 // VarsPlugins returns the vars plugins that run, the lowest precedence first. It warns of each that cannot.
+// One that only --native-only keeps from running is an error, since Ansible would give the tasks its variables.
 func (b *Bridge) VarsPlugins() ([]VarsPlugin, error) {
 	b.vars.mu.Lock()
 	defer b.vars.mu.Unlock()
@@ -92,6 +93,10 @@ func (b *Bridge) VarsPlugins() ([]VarsPlugin, error) {
 	found, err := b.findVarsPlugins(b.vars.folders)
 	if err != nil {
 		return nil, err
+	}
+	if i := slices.IndexFunc(found, func(p VarsPlugin) bool { return !p.Native }); i >= 0 && b.options.NativeOnly && !b.options.OnlyLooks {
+		return nil, diag.Errorf(diag.Unsupported, diag.Pos{}, "%s", found[i].complaint()).
+			WithHint("tasks would run without its variables; leave out --native-only, or " + found[i].howToTurnOff(b.options.Config.VarsEnabled))
 	}
 	b.vars.found, b.vars.current = nil, true
 	for _, plugin := range found {
@@ -112,6 +117,13 @@ func (b *Bridge) PossibleVarsPlugins() ([]VarsPlugin, error) {
 
 func (p VarsPlugin) complaint() string {
 	return "the vars plugin " + cmp.Or(p.Path, p.Name) + " cannot run: " + p.Problem
+}
+
+func (p VarsPlugin) howToTurnOff(enabled []string) string {
+	if (pluginFile{name: p.Name}).isIn(enabled) {
+		return "take it out of vars_plugins_enabled"
+	}
+	return "move it out of its folder"
 }
 
 func isVarsFiles(name string) bool {

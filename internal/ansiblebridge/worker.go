@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// closingTime is how long a worker gets to close its connections at the end of the run.
+// closingTime is how long a worker, or the forker, gets to close connections at the end of the run.
 const closingTime = 10 * time.Second
 
 // worker is a Python process that runs handed-over tasks, one at a time. It leads a process group, which holds the programs
@@ -36,7 +36,8 @@ type workerMessage struct {
 	Returned bool `json:"returned"`
 	// WasReset says that the plugin has asked for a new connection.
 	WasReset bool `json:"was_reset"`
-	// Spent says that the task has left a program running in the worker's process group.
+	// Spent says that the worker must run no other task: this one has left a program running in its process group, or may
+	// have run a network module inside it.
 	Spent bool `json:"spent"`
 }
 

@@ -20,11 +20,15 @@ from ansible.vars.hostvars import HostVars
 
 # A host may restart at any time, so an idle connection is not trusted for long.
 IDLE_SECONDS = 5
+SOCKET_LIST = os.path.join(constants.DEFAULT_LOCAL_TMP, "goplay-sockets")
 
 if VERSION < (2, 19):
     from contextlib import nullcontext as TaskContext
 
     from ansible.utils.unsafe_proxy import wrap_var as untrusted
+
+    # Some of these releases list hostvars by way of the inventory's implicit localhost, and list nothing without one.
+    HostVars.__iter__, HostVars.__len__ = lambda _: iter(run.hosts), lambda _: len(run.hosts)
 else:
     from ansible._internal._task import TaskContext
 
@@ -63,7 +67,7 @@ class Connections:
     """The connections that are open between tasks, each with the settings that it was opened with."""
 
     def __init__(self):
-        self.idle, self.sockets = {}, set()
+        self.idle = {}
 
     def take(self, host, settings):
         self.close_old()
@@ -86,8 +90,14 @@ class Connections:
     def close_all(self):
         for host in list(self.idle):
             self.close(host)
-        for path in self.sockets:
-            quietly(PersistentConnection(path).reset)
+
+
+def close_persistent_connections():
+    """The forker calls this at the end of the run. These connections have processes of their own, which outlive workers."""
+    if os.path.exists(SOCKET_LIST):
+        with open(SOCKET_LIST) as paths:
+            for path in set(paths.read().splitlines()):
+                quietly(PersistentConnection(path).reset)
 
 
 def quietly(close):
@@ -102,7 +112,7 @@ class Run:
 
     def __init__(self, request):
         self.request, self.host_vars, self.warnings = request, {}, []
-        self.handler, self.returned, self.decrypted, self.was_reset = None, False, False, False
+        self.handler, self.returned, self.decrypted, self.was_reset, self.spent = None, False, False, False, False
 
     @property
     def hosts(self):
@@ -217,6 +227,7 @@ def build_task(request, loader):
     task = GoplaysTask(block=Block(play=play, role=role), role=role)
     task.set_loader(loader)
     task.action, task.args, task.delegate_to = request["action"], untagged(request["args"]), request["delegate"] or None
+    task.run_once = request["once"]
     if request["collections"]:
         task.collections = request["collections"] + ["ansible.legacy"]
     for keyword, value in untagged(request["keywords"]).items():
@@ -275,7 +286,10 @@ def execute(request):
 def put_away(connection, settings, result):
     """Keeps the connection, unless the task may have changed what a new one would find."""
     if getattr(connection, "socket_path", None):
-        connections.sockets.add(connection.socket_path)
+        # Network modules run inside the worker, and keep a device's configuration in global variables.
+        run.spent = True
+        with open(SOCKET_LIST, "a") as paths:
+            print(connection.socket_path, file=paths)
     elif getattr(connection, "connected", False) and not any(result.get(key) for key in ("changed", "failed", "unreachable")):
         connections.keep(run.request["target"], connection, settings)
         return
@@ -337,7 +351,8 @@ def set_command_line(request):
 
 
 def serve(request):
-    environment, folder = dict(os.environ), os.getcwd()
+    environment, folder, umask = dict(os.environ), os.getcwd(), os.umask(0o077)
+    os.umask(umask)
     try:
         set_command_line(request)
         add_homes(request["homes"] or [])
@@ -351,6 +366,7 @@ def serve(request):
         result = tagged({"failed": True, "msg": str(error) if isinstance(error, AnsibleError) else "%s: %s" % (type(error).__name__, error)})
     # In Ansible, what a plugin does to its process ends with the task.
     os.chdir(folder)
+    os.umask(umask)
     if os.environ != environment:
         os.environ.clear()
         os.environ.update(environment)
@@ -359,7 +375,7 @@ def serve(request):
     decrypted = run.decrypted or reads and "ansible_collections.community.sops.plugins.module_utils.sops" in sys.modules
     return {
         "value": result, "warnings": run.warnings, "reads_variables": reads, "decrypted": decrypted,
-        "returned": run.returned, "was_reset": run.was_reset, "spent": leaves_processes(),
+        "returned": run.returned, "was_reset": run.was_reset, "spent": run.spent or leaves_processes(),
     }
 
 

@@ -57,7 +57,9 @@ func (s *session) introduce() {
 func (s *session) wire(ctx context.Context) (executor.Options, error) {
 	o, warn := &s.options, s.report.Warn
 	console := s.console(ctx)
-	python := ansiblebridge.New(ctx, ansiblebridge.Options{Config: s.config, NativeOnly: o.nativeOnly, Warn: warn, Flags: s.pluginFlags()})
+	python := ansiblebridge.New(ctx, ansiblebridge.Options{
+		Config: s.config, NativeOnly: o.nativeOnly, OnlyLooks: o.onlyLooks(), Warn: warn, Flags: s.pluginFlags(),
+	})
 	s.python = python
 	run := executor.Options{
 		Config: s.config, Modules: all.Registry(), Lookups: all.Lookups(), Sink: s.report, Console: console, Python: python,
