@@ -152,6 +152,7 @@ func (r *route) opener(ctx context.Context, definition *modules.Definition, visi
 		}
 		host := r.runner.pool.HostFor(visit, settings, become, env)
 		login = readahead.NewLogin(settings, become, env)
+		r.runner.acts.NoteLogin(login)
 		return host, r.awaitTurn(ctx, host)
 	})
 	return func() (transport.Host, readahead.Login, error) {

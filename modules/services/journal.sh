@@ -3,4 +3,4 @@
 
 # The unit's last words may not have been stored yet.
 journalctl --sync 2>/dev/null
-journalctl --quiet --no-pager --output=cat --lines=12 "--$2=$1"
+journalctl --quiet --no-pager --output=cat --lines=100 "--$2=$1"

@@ -6,6 +6,8 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -252,7 +254,23 @@ const journalPatience = 5 * time.Second
 // withJournal adds the end of the unit's journal to a failure, if the host has a journal.
 func (m *systemd) withJournal(ctx context.Context, err error) error {
 	journal, _ := m.ask(ctx, m.host, transport.Script(journalScript, m.Name, either(m.Scope == "user", "user-unit", "unit"))...)
-	return diag.WithOutput(err, diag.Output{Source: "journal", Text: journal.Stdout})
+	return diag.WithOutput(err, diag.Output{Source: "journal", Text: withoutRepeats(journal.Stdout)})
+}
+
+var digits = regexp.MustCompile(`\d+`)
+
+// withoutRepeats keeps the last of the lines that differ only in their numbers. Otherwise systemd's own lines about a unit
+// that restarts itself would crowd out what the unit said.
+func withoutRepeats(journal string) string {
+	var kept []string
+	seen := map[string]bool{}
+	for _, line := range slices.Backward(strings.Split(journal, "\n")) {
+		if form := digits.ReplaceAllString(line, "0"); !seen[form] {
+			seen[form], kept = true, append(kept, line)
+		}
+	}
+	slices.Reverse(kept)
+	return strings.Join(kept, "\n")
 }
 
 //go:embed journal.sh

@@ -1,6 +1,7 @@
 package services
 
 import (
+	"fmt"
 	"testing"
 
 	"goplay/internal/host/hostcmd"
@@ -21,5 +22,16 @@ func TestOneUnitIsPickedFromSeveral(t *testing.T) {
 		if got := readUnit(hostcmd.Output{Stdout: own}, true).property("Id"); got != test.id || ok != (test.id != "") {
 			t.Errorf("%s: got the unit %q, %t", test.name, got, ok)
 		}
+	}
+}
+
+func TestRestartsDoNotCrowdOutTheCause(t *testing.T) {
+	journal := "bad directive in line 7\n"
+	for attempt := range 20 {
+		journal += fmt.Sprintf("Failed to start a.service.\na.service: Scheduled restart job, restart counter is at %d.\n", attempt)
+	}
+	const want = "bad directive in line 7\nFailed to start a.service.\na.service: Scheduled restart job, restart counter is at 19.\n"
+	if got := withoutRepeats(journal); got != want {
+		t.Errorf("got:\n%s", got)
 	}
 }

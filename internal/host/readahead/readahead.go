@@ -6,6 +6,7 @@ package readahead
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -23,6 +24,8 @@ type Run struct {
 	acting int
 	// epoch counts the starts and the ends of acts.
 	epoch int
+	// logins holds, by the name of a host, the ways in which it has been reached.
+	logins map[string][]Login
 }
 
 // Act says that something may be changing a host, or waiting for one to change, until end is called.
@@ -33,6 +36,24 @@ func (r *Run) Act() (end func()) {
 
 // Interrupt makes all answers stale.
 func (r *Run) Interrupt() { r.count(0) }
+
+// NoteLogin is called before a task reaches its host. Logging in as a further user makes all answers stale, since that may
+// make the user's home or start their services.
+func (r *Run) NoteLogin(login Login) {
+	login.environment = ""
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	known := r.logins[login.settings.Name]
+	if slices.Contains(known, login) {
+		return
+	}
+	if len(known) > 0 {
+		r.epoch++
+	} else if r.logins == nil {
+		r.logins = map[string][]Login{}
+	}
+	r.logins[login.settings.Name] = append(known, login)
+}
 
 func (r *Run) count(acts int) {
 	r.mu.Lock()

@@ -17,6 +17,8 @@ type connection struct {
 	tried   atomic.Bool
 	// silent is set if the latest login was dropped because the host did not answer a keepalive.
 	silent atomic.Bool
+	// surveyStalled is set for good once a survey has taken longer than the connection's timeout.
+	surveyStalled atomic.Bool
 
 	mu      sync.Mutex
 	current *login

@@ -90,7 +90,11 @@ func (l *link) acquire(ctx context.Context, c claim) (*slot, error) {
 		s, changed := l.choose(c, impatient), l.changed
 		started := s != nil && s.shell != nil
 		l.mu.Unlock()
-		if started {
+		// A request that cannot be repeated must not queue behind a survey, since the shell is given up if that stalls.
+		if started && c.how != reading && !s.outlivesSequel(ctx) {
+			l.release(s)
+			continue
+		} else if started {
 			return s, nil
 		}
 		if s != nil {

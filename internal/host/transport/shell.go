@@ -46,6 +46,8 @@ type shell struct {
 	saidStale bool
 	// unconfirmed is set from the end of a command until a later reply shows that the shell has heard of that end.
 	unconfirmed atomic.Bool
+	// lastSequel may still be being answered. Only a caller that has the shell to itself uses it.
+	lastSequel *sequel
 
 	// queue holds one token. A goroutine must take it before it sends a request.
 	queue    chan struct{}

@@ -138,7 +138,10 @@ func (r *running) follow(x *exchange) error {
 		return err
 	}
 	if after != nil {
-		if err := after.read(x); err != nil {
+		if err := after.read(x); err != nil && after.connection.surveyStalled.Load() {
+			// The command has ended. Only whether its code stands for a signal stays unknown.
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}

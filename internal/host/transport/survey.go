@@ -3,14 +3,19 @@ package transport
 import (
 	"bytes"
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // largestSurveyed is the size of the largest file that a survey opens, in find's blocks of 512 bytes.
 const largestSurveyed = 2048
+
+// errSurveyStalled takes the place of errLost, after which the survey would be tried again.
+var errSurveyStalled = errors.New("the survey took too long")
 
 // Survey is questions that share one request. They are asked on behalf of tasks that may never run, so a survey opens
 // only small, regular files, and leaves out the answers that it is not sure of.
@@ -42,13 +47,8 @@ func (q Query) opens() bool { return q.Content || q.Checksum != "" || q.Probe !=
 
 // Ask answers a survey in one round trip. Only a host of a Pool that is reached through a POSIX shell gives answers.
 func Ask(ctx context.Context, h Host, survey Survey) Answers {
-	own, isOwn := h.(*host)
-	if !isOwn {
-		return Answers{}
-	}
-	b, _ := own.backend(ctx)
-	r, isRemote := b.(remote)
-	if !isRemote {
+	r, env, ok := surveyor(ctx, h)
+	if !ok {
 		return Answers{}
 	}
 	var c claim
@@ -58,12 +58,14 @@ func Ask(ctx context.Context, h Host, survey Survey) Answers {
 	var answers Answers
 	// Whatever went wrong happens again to the task that really asks, which reports it.
 	_ = r.use(ctx, c, func(t turn) error {
-		asked := &surveying{Survey: survey, env: own.env}
+		asked := &surveying{Survey: survey, env: env, connection: r.connection}
 		code := asked.code(t.shell)
 		if t.checkFresh {
 			code = "gp_is_fresh && {\n" + code + "}\n"
 		}
-		if err := t.ask(ctx, code+"gp_say end", asked.read); err != nil {
+		if err := t.ask(ctx, code+"gp_say end", asked.read); err != nil && r.surveyStalled.Load() {
+			return errSurveyStalled
+		} else if err != nil {
 			return err
 		} else if asked.stale {
 			t.saidStale = true
@@ -75,12 +77,23 @@ func Ask(ctx context.Context, h Host, survey Survey) Answers {
 	return answers
 }
 
+// surveyor returns the backend that answers a host's surveys, if it has one, and the task's environment.
+func surveyor(ctx context.Context, h Host) (_ remote, env map[string]string, ok bool) {
+	own, isOwn := h.(*host)
+	if !isOwn {
+		return remote{}, nil, false
+	}
+	b, _ := own.backend(ctx)
+	r, isRemote := b.(remote)
+	return r, own.env, isRemote && !r.surveyStalled.Load()
+}
+
 // RunAndAsk runs a command, and has the shell answer a survey as soon as the command has ended, which saves the survey
 // its round trip. It returns without waiting for the answers. There are none if the command has made the shell stale.
 func RunAndAsk(ctx context.Context, h Host, command Command, survey Survey) (Output, func(context.Context) Answers, error) {
 	after := &sequel{surveying: surveying{Survey: survey}}
-	if own, isOwn := h.(*host); isOwn {
-		after.env, command.sequel = own.env, after
+	if r, env, ok := surveyor(ctx, h); ok {
+		after.env, after.connection, command.sequel = env, r.connection, after
 	}
 	out, err := h.Run(ctx, command)
 	return out, after.await, err
@@ -89,7 +102,8 @@ func RunAndAsk(ctx context.Context, h Host, command Command, survey Survey) (Out
 // surveying is a survey on its way through a shell.
 type surveying struct {
 	Survey
-	env map[string]string
+	env        map[string]string
+	connection *connection
 
 	found           *findings
 	avoided         []string
@@ -125,7 +139,12 @@ func (v *surveying) code(s *shell) string {
 	return code.String() + "gp_say complete\n"
 }
 
+// read gives the shell up if the answers take too long. A task that would never have run may have asked about a dead mount.
 func (v *surveying) read(x *exchange) error {
+	defer time.AfterFunc(v.connection.settings.timeout(), func() {
+		v.connection.surveyStalled.Store(true)
+		x.hangUp()
+	}).Stop()
 	v.found, v.stdout, v.stderr = newFindings(), map[string][]byte{}, map[string][]byte{}
 	return x.each(func(kind, detail string, body []byte) error {
 		switch kind {
@@ -183,6 +202,7 @@ type sequel struct {
 // follow reads the survey's records in the background. Those of later requests wait for them.
 func (q *sequel) follow(x *exchange) {
 	q.done = make(chan struct{})
+	x.lastSequel = q
 	x.continueReply(func(x *exchange) error {
 		defer close(q.done)
 		err := q.read(x)
@@ -202,6 +222,16 @@ func (q *sequel) await(ctx context.Context) Answers {
 		}
 	}
 	return Answers{}
+}
+
+// outlivesSequel waits for the survey that followed the shell's last command, and reports whether the shell is still of use.
+func (s *shell) outlivesSequel(ctx context.Context) bool {
+	if s.lastSequel == nil {
+		return true
+	}
+	s.lastSequel.await(ctx)
+	s.lastSequel = nil
+	return !isClosed(s.hungUp)
 }
 
 // continueReply has read take the rest of the reply in the background. The caller has the shell to itself, and reads no more.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -140,21 +141,34 @@ func (s *summary) add(one hostFailure, host string) {
 // printSummary ends a run. What is still owed is printed even if nothing has failed.
 func (t *Text) printSummary(exitCode int) {
 	s := &t.summary
-	var parts []string
+	var causes, left []string
 	if t.options.Summary && exitCode != 0 {
-		parts = t.failureParts(s.groups)
+		causes, left = t.failureParts(s.groups), t.leftBehindParts(s.leftBehind)
 		for _, cut := range s.interrupted {
-			parts = append(parts, t.paragraph("", fmt.Sprintf("%s was interrupted on %s.", taskAndPlace(cut.Task), strings.Join(cut.Hosts, ", "))))
+			causes = append(causes, t.paragraph("", fmt.Sprintf("%s was interrupted on %s.", taskAndPlace(cut.Task), strings.Join(cut.Hosts, ", "))))
 		}
-		parts = append(parts, t.leftBehindParts(s.leftBehind)...)
+	}
+	parts, owed := slices.Concat(causes, left), t.owedText(s.owed)
+	// What is left to do comes first if it would push a cause off the screen.
+	if len(causes) > 0 && !t.fitsAScreen(strings.Join(slices.Concat(causes[len(causes)-1:], left, []string{owed}), "\n\n")) {
+		t.printOwed(owed)
+		parts, owed = slices.Concat(left, causes), ""
 	}
 	if len(parts) > 0 {
 		t.out.errorLine("ERROR", t.colors.failed, "The run did not finish:\n\n"+strings.Join(parts, "\n\n")+"\n\n")
 	}
-	if s.owed != nil {
-		t.printOwed(s.owed)
-	}
+	t.printOwed(owed)
 	*s = summary{}
+}
+
+// fitsAScreen reports whether a small terminal shows all of a text, and the prompt after it.
+func (t *Text) fitsAScreen(text string) bool {
+	const usualColumns, screenRows = 80, 24
+	rows := 0
+	for line := range strings.SplitSeq(text, "\n") {
+		rows += 1 + max(displayWidth(line)-1, 0)/cmp.Or(t.options.Columns, usualColumns)
+	}
+	return rows < screenRows
 }
 
 func taskAndPlace(task *event.Task) string {
@@ -165,7 +179,12 @@ func taskAndPlace(task *event.Task) string {
 func (t *Text) failureParts(groups []*failedAlike) (parts []string) {
 	const mostDetailed, mostNotes = 4, 4
 	for i, g := range groups {
-		head := fmt.Sprintf("%s %s on %s", taskAndPlace(g.task), g.verb, strings.Join(g.hosts, ", "))
+		hosts, lines := strings.Join(g.hosts, ", "), []string(nil)
+		// A long list comes first, so that the task stays beside its error.
+		if brief := listed(g.hosts); brief != hosts && i < mostDetailed {
+			hosts, lines = brief, []string{t.paragraph("", fmt.Sprintf("%d hosts failed alike: %s.", len(g.hosts), hosts))}
+		}
+		head := fmt.Sprintf("%s %s on %s", taskAndPlace(g.task), g.verb, hosts)
 		if g.delegate != "" {
 			head += " (delegated to " + g.delegate + ")"
 		}
@@ -180,7 +199,7 @@ func (t *Text) failureParts(groups []*failedAlike) (parts []string) {
 			parts[len(parts)-1] += "\n" + t.paragraph("", head+": "+shorten(strings.Join(message, " "), 100))
 			continue
 		}
-		lines := []string{t.paragraph("", head+":"), t.paragraph("  ", strings.Join(message, "\n"))}
+		lines = append(lines, t.paragraph("", head+":"), t.paragraph("  ", strings.Join(message, "\n")))
 		if pos := g.err.Pos; !pos.IsZero() && (pos.File != g.task.Pos.File || pos.Line != g.task.Pos.Line) {
 			lines = append(lines, "  at "+fileAndLine(pos))
 		}
@@ -261,7 +280,17 @@ func (t *Text) leftBehindParts(all []event.LeftBehind) (parts []string) {
 	return parts
 }
 
-func (t *Text) printOwed(owed *event.Owed) {
+func (t *Text) printOwed(text string) {
+	if text != "" {
+		t.out.errorLine("WARNING", t.colors.warn, text)
+	}
+}
+
+// owedText words what is owed. It is empty for nil.
+func (t *Text) owedText(owed *event.Owed) string {
+	if owed == nil {
+		return ""
+	}
 	var alike grouping
 	seen, isPayable := map[event.Debt]bool{}, false
 	for _, debt := range owed.Debts {
@@ -285,5 +314,5 @@ func (t *Text) printOwed(owed *event.Owed) {
 	if owed.AtEnd && isPayable {
 		lines = append(lines, "The next run with --resume "+owed.File+" will run them.")
 	}
-	t.out.errorLine("WARNING", t.colors.warn, strings.Join(lines, "\n"))
+	return strings.Join(lines, "\n")
 }

@@ -112,7 +112,7 @@ func (t *Text) Emit(e event.Event) {
 	case event.Countdown, event.Interrupted, event.LeftBehind:
 	case event.Owed:
 		if !e.AtEnd {
-			t.printOwed(&e)
+			t.printOwed(t.owedText(&e))
 		}
 	case event.HostStart:
 		if t.display.HostStart {

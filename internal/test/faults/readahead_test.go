@@ -134,6 +134,37 @@ func TestAnAnswerServesOnlyTheSameLoginAndAttempt(t *testing.T) {
 	}
 }
 
+func TestALoginAsAFurtherUserDropsWhatWasReadAhead(t *testing.T) {
+	p := newProject(t, testenv.SSHD(t), `
+- stat: {path: "{{ dir }}"}
+- {ping: , become: true, become_user: nobody, become_exe: "{{ dir }}sudo"}`+seeNew)
+	// It makes a folder, as pam_mkhomedir does.
+	p.write("sudo", "#!/bin/sh\nmkdir "+p.dir+"new\nshift 5\nexec \"$@\"")
+	p.must(os.Chmod(p.dir+"sudo", 0o700))
+	p.finish(p.start(), 0, "web sees new: True")
+}
+
+func TestADeadMountOfATaskThatNeverRunsHoldsNothingUp(t *testing.T) {
+	server := testenv.SSHD(t)
+	for name, guard := range map[string]string{
+		"an assertion":     "{stat: {path: '{{ dir }}'}}, {assert: {that: false}}",
+		"a command":        "{command: 'false'}",
+		"a killed command": "{shell: 'kill -9 $$'}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := intrudedProject(t, server, "\n- block: ["+guard+", {stat: {path: '{{ dir }}first'}}]\n  rescue: [{shell: 'echo once >>{{ dir }}rescued'}]")
+			p.write("bin/file", "#!/bin/sh\ncase $4 in */first) touch \"$4.asked\"; while [ -e \"$4\" ]; do sleep 1; done ;; esac")
+			r := p.startUnder("export ANSIBLE_TIMEOUT=8")
+			defer time.AfterFunc(time.Minute, func() { _ = r.Process.Kill() }).Stop()
+			if p.finish(r, 0, "rescued=1"); p.read("rescued") != "once\n" {
+				t.Errorf("the rescue wrote %q", p.read("rescued"))
+			}
+			p.must(os.Remove(p.dir + "first.asked"))
+		})
+	}
+}
+
 func TestAModuleLooksAgainBeforeItWritesOrFails(t *testing.T) {
 	server := testenv.SSHD(t)
 	p := intrudedProject(t, server, firstTask+"\n- lineinfile: {path: '{{ dir }}new', line: ours, create: true}")
