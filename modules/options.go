@@ -15,7 +15,7 @@ import (
 // After the name, arg may list: required; path, which expands ~ and $VAR as the host's user sees them;
 // secret; nullable, on an any whose default does not replace null;
 // rest, on a *value.Map that takes every undeclared option, as in Lenient; and unsupported, which refuses the option
-// by name unless it has its default.
+// by name unless it has its default. Choices that hold a comma have | between them.
 //
 // A field is a string, bool, int or float64, a pointer to one (nil when not given), a slice of any of these,
 // *value.Map, any, or a struct of sub-options. Embedded structs add their options. An option given as null
@@ -78,7 +78,11 @@ func optionsOf(t reflect.Type) []Option {
 
 func readOption(field reflect.StructField) Option {
 	list := func(tag string) []string {
-		return strings.FieldsFunc(field.Tag.Get(tag), func(r rune) bool { return r == ',' })
+		text := field.Tag.Get(tag)
+		if strings.Contains(text, "|") {
+			return strings.Split(text, "|")
+		}
+		return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
 	}
 	name, flagText, _ := strings.Cut(field.Tag.Get("arg"), ",")
 	flag := func(word string) bool { return slices.Contains(strings.Split(flagText, ","), word) }

@@ -53,6 +53,8 @@ func (b bed) provide(t *testing.T, word string, kube func(testing.TB) *testenv.C
 		return kube(t).Env()
 	case "databases":
 		return b.databases(t).Env()
+	case "firewall":
+		return testenv.Firewall(t).Env()
 	case "windows":
 		return testenv.WindowsCluster(t)
 	case "speed", "selinux":
@@ -129,7 +131,7 @@ func TestCases(t *testing.T) {
 	t.Run("ssh", func(t *testing.T) {
 		// A throwaway machine is always reached by SSH, so its cases have nothing more to show.
 		bed{env: testenv.SSHD(t).Env(), quick: quickOverSSH}.run(t, cases, func(c *fixture.Case) bool {
-			return !c.Has("host") && !c.Has("databases") && !c.Has("windows") && !c.Has("controllers")
+			return !c.Has("host") && !c.Has("databases") && !c.Has("firewall") && !c.Has("windows") && !c.Has("controllers")
 		})
 	})
 	for system := range strings.FieldsSeq(os.Getenv("TEST_SYSTEMS")) {

@@ -12,6 +12,7 @@ import (
 	"goplay/modules/control"
 	"goplay/modules/facts"
 	"goplay/modules/files"
+	"goplay/modules/firewall"
 	"goplay/modules/k8s"
 	"goplay/modules/mysql"
 	"goplay/modules/network"
@@ -32,6 +33,7 @@ func Registry() *modules.Registry {
 		network.Definitions,
 		facts.Definitions,
 		files.Definitions,
+		firewall.Definitions,
 		packages.Definitions,
 		postgresql.Definitions,
 		mysql.Definitions,

@@ -2,6 +2,7 @@ package picture
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"goplay/internal/diag"
@@ -61,6 +62,17 @@ func (v *View) locked(do func()) {
 
 // Doubt notes that the task's result depends on another task, unless that is nil.
 func (v *View) Doubt(by *diag.Decider) { v.locked(func() { v.doubt(by) }) }
+
+// DependOnLatest is for a module that lacks a program or a server. In a plan that has changed anything, it makes the task
+// depend on the latest change and returns true. The module then goes on with a guess.
+func DependOnLatest(ctx context.Context) bool {
+	if !Records(ctx) {
+		return false
+	}
+	latest, _ := From(ctx).LatestAnywhere()
+	From(ctx).Doubt(latest)
+	return latest != nil
+}
 
 // Self returns the task itself, for a result that only running it would tell.
 func (v *View) Self() *diag.Decider { return v.task.Self }

@@ -27,6 +27,7 @@ func (tr *trial) left(suffix string) string {
 // deliberateSystemDifferences continues deliberateDifferences for accounts, packages, services, system settings and Kubernetes.
 var deliberateSystemDifferences = slices.Concat(
 	deliberateAccountDifferences, deliberateDatabaseDifferences, deliberatePackageDifferences, deliberateServiceDifferences, deliberateSettingDifferences, deliberateKubernetesDifferences,
+	deliberateFirewallDifferences,
 )
 
 var deliberateAccountDifferences = []exception{

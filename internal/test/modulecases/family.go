@@ -51,6 +51,8 @@ const (
 	Here Place = "here"
 	// InMachine is a throwaway machine.
 	InMachine Place = "machine"
+	// InNamespace is a host with a network namespace of its own.
+	InNamespace Place = "namespace"
 	// BesideCluster is this machine with a throwaway Kubernetes API server.
 	BesideCluster Place = "cluster"
 )
@@ -60,6 +62,7 @@ var Families = []*Family{
 	&files, &edits, &archives, &reading, &certificates,
 	&unprivileged, &commands, &accounts, &packages, &sources, &services, &system, &network,
 	&databases,
+	&packetFilter, &firewalld, &firewalldOffline,
 	&kubernetes,
 }
 

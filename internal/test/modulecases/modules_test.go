@@ -78,6 +78,8 @@ func newSite(t testing.TB, place Place) *Site {
 			return Machine(t, &testenv.Box{SSHConfig: config, Root: os.Getenv("TEST_ROOT")})
 		}
 		return Machine(t, testenv.Machine(t, testenv.MachineOptions{Python: *ansible != ""}))
+	case InNamespace:
+		return Machine(t, testenv.Firewall(t))
 	case BesideCluster:
 		return Cluster(t, testenv.Kube(t)(t))
 	default:

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -57,15 +58,32 @@ func Machine(t testing.TB, options MachineOptions) *Box {
 	t.Helper()
 	needMachines(t)
 
-	// The machine lives until its input closes, so it also goes when the test binary dies.
-	args := []string{
-		"--system", string(cmp.Or(options.System, Debian12)),
-		"sh", "-c", `printf '%s\n' "$TEST_INVENTORY" "$TEST_SSH_CONFIG" "$TEST_ROOT" "$TEST_PASSWORD"; cat`,
-	}
+	args := []string{"--system", string(cmp.Or(options.System, Debian12))}
 	if options.Python {
-		args = append([]string{"--python"}, args...)
+		args = append(args, "--python")
 	}
-	cmd := exec.Command(filepath.Join(Repository(t), "scripts", "with-host"), args...)
+	return boxOf(t, "with-host", args...)
+}
+
+// Firewall gives a test a host with a network namespace of its own, as scripts/with-firewall describes. Its user is root.
+func Firewall(t testing.TB) *Box {
+	t.Helper()
+	for program, name := range map[string]string{"iptables": "iptables", "dbus-daemon": "dbus-daemon", "busctl": "systemd", "sshd": "openssh-server"} {
+		Need(t, program, name)
+	}
+	if _, err := os.Stat("/usr/lib/python3/dist-packages/firewall"); err != nil {
+		Missing(t, "firewalld's library is missing: install python3-dbus python3-firewall python3-gi python3-nftables")
+	}
+	NeedRoot(t)
+	return boxOf(t, "with-firewall")
+}
+
+// boxOf runs a script that makes a host, and keeps that until the test ends.
+func boxOf(t testing.TB, script string, args ...string) *Box {
+	t.Helper()
+	// The machine lives until its input closes, so it also goes when the test binary dies.
+	args = append(args, "sh", "-c", `printf '%s\n' "$TEST_INVENTORY" "$TEST_SSH_CONFIG" "$TEST_ROOT" "$TEST_PASSWORD"; cat`)
+	cmd := exec.Command(filepath.Join(Repository(t), "scripts", script), args...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	stdin, err := cmd.StdinPipe()
@@ -82,7 +100,7 @@ func Machine(t testing.TB, options MachineOptions) *Box {
 	t.Cleanup(func() {
 		_ = stdin.Close()
 		if err := cmd.Wait(); err != nil {
-			t.Errorf("with-host: %v\n%s", err, &stderr)
+			t.Errorf("%s: %v\n%s", script, err, &stderr)
 		}
 	})
 

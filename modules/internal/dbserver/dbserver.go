@@ -66,16 +66,10 @@ func (r Refusal) Unwrap() error { return r.error }
 // UnlessPlanned returns err, unless it is a Refusal that an earlier task of a plan may take away. The task then depends on
 // that one, and goes on as if the server were empty.
 func UnlessPlanned(ctx context.Context, err error) error {
-	if _, refused := errors.AsType[Refusal](err); !refused || !picture.Records(ctx) {
-		return err
+	if _, refused := errors.AsType[Refusal](err); refused && picture.DependOnLatest(ctx) {
+		return nil
 	}
-	view := picture.From(ctx)
-	latest, _ := view.LatestAnywhere()
-	if latest == nil {
-		return err
-	}
-	view.Doubt(latest)
-	return nil
+	return err
 }
 
 // Unsupported is the error for what only Ansible's module can do.
