@@ -49,6 +49,8 @@ func (m *iptables) Validate() error {
 	case m.Chain != nil && (chain == "" || chain[0] == '-' || chain[0] == '!'):
 		// iptables would take it for an option, and flush the whole table.
 		return fmt.Errorf("%q is not the name of a chain", chain)
+	case m.Version == "both" && m.ICMPType != nil && m.State == change.Present:
+		return errors.New("icmp_type needs a task for each IP version, since their protocols differ")
 	case m.Action == "insert" && !wholeNumber.MatchString(m.RuleNumber):
 		return fmt.Errorf("rule_num must be a number, not %q", m.RuleNumber)
 	case !wholeNumber.MatchString(orEmpty(m.Wait)):

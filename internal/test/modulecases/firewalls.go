@@ -84,7 +84,9 @@ func iptablesRuleCase(d *draft) {
 	}
 	d.maybe(35, "state", "absent")
 	d.maybe(15, "comment", `it's "$so"`, "é")
-	d.maybe(35, "ip_version", "ipv6", "both")
+	if !d.has("icmp_type") {
+		d.maybe(35, "ip_version", "ipv6", "both")
+	}
 	d.maybe(15, "wait", 5)
 	if d.maybe(35, "action", "insert"); d.has("action") {
 		d.maybe(60, "rule_num", 2, "1", 9)
@@ -191,8 +193,8 @@ var deliberateFirewallDifferences = []exception{
 		},
 	},
 	{
-		"`iptables` with `fragment`, with `policy` and `wait`, or with `icmp_type` for both IP versions", "iptables", outcomeRules,
-		func(e evidence, _ fault) bool { return e.has("icmp_type") && e.option("ip_version", "both") },
+		"`firewalld` changing a zone while firewalld is stopped", "ansible.posix.firewalld", outcomeRules,
+		func(e evidence, _ fault) bool { return e.Generator == "firewalld_offline" && e.has("forward") },
 	},
 	{
 		"`firewalld` resetting a target that is `default`", "ansible.posix.firewalld", outcomeRules,
