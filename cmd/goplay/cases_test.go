@@ -42,7 +42,12 @@ type bed struct {
 	quick func(*fixture.Case) bool
 	// databases gives the machine that the cases which need it share.
 	databases func(testing.TB) *testenv.Box
+	// policyStore does the same for the machine with semanage.
+	policyStore func(testing.TB) *testenv.Box
 }
+
+// selinuxTurn is held by the case that has the emulated machine, since each changes what its one kernel enforces.
+var selinuxTurn sync.Mutex
 
 // provide gives a case what a word of its needs line names, and returns the environment that leads there.
 func (b bed) provide(t *testing.T, word string, kube func(testing.TB) *testenv.Cluster) (env []string) {
@@ -57,7 +62,12 @@ func (b bed) provide(t *testing.T, word string, kube func(testing.TB) *testenv.C
 		return testenv.Firewall(t).Env()
 	case "windows":
 		return testenv.WindowsCluster(t)
-	case "speed", "selinux":
+	case "policy-store":
+		return b.policyStore(t).Env()
+	case "selinux":
+		selinuxTurn.Lock()
+		t.Cleanup(selinuxTurn.Unlock)
+	case "speed":
 	case "root":
 		testenv.NeedRoot(t)
 	default:
@@ -69,6 +79,7 @@ func (b bed) provide(t *testing.T, word string, kube func(testing.TB) *testenv.C
 // run runs the chosen cases side by side.
 func (b bed) run(t *testing.T, cases []*fixture.Case, chosen func(*fixture.Case) bool) {
 	b.databases = testenv.Databases(t, testenv.MachineOptions{Python: *record})
+	b.policyStore = testenv.PolicyStore(t, testenv.MachineOptions{Python: *record})
 	kube := testenv.Kube(t)
 	if b.controllers {
 		kube = testenv.KubeWithControllers(t)
@@ -131,7 +142,7 @@ func TestCases(t *testing.T) {
 	t.Run("ssh", func(t *testing.T) {
 		// A throwaway machine is always reached by SSH, so its cases have nothing more to show.
 		bed{env: testenv.SSHD(t).Env(), quick: quickOverSSH}.run(t, cases, func(c *fixture.Case) bool {
-			return !c.Has("host") && !c.Has("databases") && !c.Has("firewall") && !c.Has("windows") && !c.Has("controllers")
+			return !slices.ContainsFunc([]string{"host", "databases", "firewall", "policy-store", "windows", "controllers"}, c.Has)
 		})
 	})
 	for system := range strings.FieldsSeq(os.Getenv("TEST_SYSTEMS")) {

@@ -18,6 +18,7 @@ import (
 	"goplay/modules/network"
 	"goplay/modules/packages"
 	"goplay/modules/postgresql"
+	"goplay/modules/selinux"
 	"goplay/modules/services"
 	"goplay/modules/system"
 	"goplay/modules/windows"
@@ -37,6 +38,7 @@ func Registry() *modules.Registry {
 		packages.Definitions,
 		postgresql.Definitions,
 		mysql.Definitions,
+		selinux.Definitions,
 		services.Definitions,
 		system.Definitions,
 		k8s.Definitions,

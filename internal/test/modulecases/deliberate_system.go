@@ -28,6 +28,7 @@ func (tr *trial) left(suffix string) string {
 var deliberateSystemDifferences = slices.Concat(
 	deliberateAccountDifferences, deliberateDatabaseDifferences, deliberatePackageDifferences, deliberateServiceDifferences, deliberateSettingDifferences, deliberateKubernetesDifferences,
 	deliberateFirewallDifferences,
+	deliberateSELinuxDifferences,
 )
 
 var deliberateAccountDifferences = []exception{

@@ -31,7 +31,7 @@ const (
 
 func (e evidence) exceptionFor(f fault) string {
 	module := strings.TrimPrefix(e.Module, "kubernetes.core.")
-	for _, x := range slices.Concat(exceptions, systemExceptions, deliberateDifferences, deliberateSystemDifferences) {
+	for _, x := range slices.Concat(exceptions, systemExceptions, selinuxExceptions, deliberateDifferences, deliberateSystemDifferences) {
 		if slices.Contains(x.rules, f.rule) && (x.modules == "" || slices.Contains(strings.Fields(x.modules), module)) && x.when(e, f) {
 			return x.reason
 		}

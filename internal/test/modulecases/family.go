@@ -63,6 +63,7 @@ var Families = []*Family{
 	&unprivileged, &commands, &accounts, &packages, &sources, &services, &system, &network,
 	&databases,
 	&packetFilter, &firewalld, &firewalldOffline,
+	&selinux,
 	&kubernetes,
 }
 

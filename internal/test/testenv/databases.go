@@ -15,6 +15,11 @@ var InstallDatabases string
 // Databases returns a function that gives owner's subtests one machine with PostgreSQL and MariaDB, which it boots on
 // first use. Below scripts/with-host, that script's machine is used.
 func Databases(owner testing.TB, options MachineOptions) func(testing.TB) *Box {
+	return sharedMachine(owner, options, InstallDatabases)
+}
+
+// sharedMachine returns a function that gives owner's subtests one machine, on which it first runs a script.
+func sharedMachine(owner testing.TB, options MachineOptions, install string) func(testing.TB) *Box {
 	var once sync.Once
 	var box *Box
 	return func(t testing.TB) *Box {
@@ -25,11 +30,11 @@ func Databases(owner testing.TB, options MachineOptions) func(testing.TB) *Box {
 			if booted.SSHConfig == "" {
 				booted = Machine(outliving{t, owner}, options)
 			}
-			booted.Run(t, InstallDatabases)
+			booted.Run(t, install)
 			box = booted
 		})
 		if box == nil {
-			t.Fatal("the machine with the databases did not start")
+			t.Fatal("the shared machine did not start")
 		}
 		return box
 	}
