@@ -1,4 +1,4 @@
-#!/bin/sh
+# shellcheck shell=sh
 # Prints SELinux's state as lines of KEY:VALUE, and last "end:". $1 is mode, boolean, port or fcontext, and $2 names one.
 # A line from one of the store's files has that file's path as its key. Only grep is started.
 
