@@ -68,15 +68,16 @@ func (f *forecaster) premise() premise {
 
 // plan takes the place of running the module.
 func (f *forecaster) plan(ctx context.Context, m moduleRun, task modules.Task, retries bool) error {
-	if m.module.Traits.Has(event.Waits) {
+	switch {
+	case m.module.Traits.Has(event.Waits):
 		f.out.Changes = []event.Change{{Sign: event.Runs, Kind: "wait", Details: "the real run waits here"}}
 		return cmp.Or(f.doubt, f.self).Err()
-	} else if f.handedOver != "" {
+	case f.handedOver != "":
 		// goplay does not see which files the plugin reads.
 		f.runner.noteFolders(f.view.scope.dir, "files", "templates")
 		f.out.Changes = []event.Change{{Sign: event.Runs, Kind: "run", Name: task.Action, PublicName: true, Details: notPlanned(f.handedOver)}}
 		return cmp.Or(f.doubt, f.self).Err()
-	} else if m.module.Traits.Has(event.LoadsVariables) && m.view.Marks()&value.OfCheckMode != 0 {
+	case m.module.Traits.Has(event.LoadsVariables) && m.view.Marks()&value.OfCheckMode != 0:
 		return checkMode.Err()
 	}
 	inRealRun := keywords{view: m.view.asInRealRun()}

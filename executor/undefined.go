@@ -78,9 +78,10 @@ func hostvarsEntry(path string) string {
 	}
 	depth := 0
 	for i, c := range path {
-		if c == '[' {
+		switch c {
+		case '[':
 			depth++
-		} else if c == ']' {
+		case ']':
 			if depth--; depth == 0 {
 				return path[:i+1]
 			}

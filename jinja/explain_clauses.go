@@ -93,13 +93,14 @@ func (x explainer) statement(c clause) string {
 	whole := c.place()
 	switch e := c.expression.(type) {
 	case *compareExpr:
-		if isNotIn(e) && !c.holds {
+		switch {
+		case isNotIn(e) && !c.holds:
 			return x.reworded(whole, e.operands[0], "not", "is") + unwanted
-		} else if isNotIn(e) {
+		case isNotIn(e):
 			return x.reworded(whole, e.operands[0], "not", "is not") + unwanted
-		} else if slices.Equal(e.operators, []string{"in"}) && c.holds {
+		case slices.Equal(e.operators, []string{"in"}) && c.holds:
 			return x.reworded(whole, e.operands[0], "in", "is in") + unwanted
-		} else if c.holds {
+		case c.holds:
 			return x.withValues(whole) + unwanted
 		}
 	case *pluginExpr:

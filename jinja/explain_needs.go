@@ -29,13 +29,14 @@ func summaries(condition expression) map[expression]summary {
 				visit(operand, comparison(e))
 			}
 		case *pluginExpr:
-			if name := shortName(e.name); e.kind == UseTest {
+			switch name := shortName(e.name); {
+			case e.kind == UseTest:
 				visit(e.input, testSummary(name))
-			} else if name == "length" || name == "count" {
+			case name == "length" || name == "count":
 				visit(e.input, lengthOf)
-			} else if slices.Contains([]string{"default", "d", "list"}, name) {
+			case slices.Contains([]string{"default", "d", "list"}, name):
 				visit(e.input, asked)
-			} else if (name == "trim" || name == "string") && asked != nil {
+			case (name == "trim" || name == "string") && asked != nil:
 				// These change the length and the type, so neither of those may be shown for the input.
 				visit(e.input, emptiness)
 			}

@@ -156,12 +156,12 @@ func TestOnlyARealRunAsksForDetails(t *testing.T) {
 	for _, check := range []bool{false, true} {
 		host, dir := localHost(t)
 		asked := false
-		details := func(context.Context) ([]Step, error) {
+		detailed := Step{Details: func(context.Context) ([]Step, error) {
 			asked = exists(dir + "/a")
 			return []Step{mkdirStep(dir + "/a/b")}, nil
-		}
+		}}
 		outcome := Run(t.Context(), definitionOf(func(context.Context, *Task) (Plan, error) {
-			return Plan{Steps: []Step{mkdirStep(dir + "/a"), {Details: details}, mkdirStep(dir + "/a/b/c")}}, nil
+			return Plan{Steps: []Step{mkdirStep(dir + "/a"), detailed, mkdirStep(dir + "/a/b/c")}}, nil
 		}), nil, &Task{Host: host, Check: check})
 		if outcome.Err != nil || !outcome.Changed || asked == check || exists(dir+"/a/b/c") == check {
 			t.Errorf("check %v: asked is %v, and the outcome %+v", check, asked, outcome)

@@ -160,13 +160,14 @@ func (m *tlsKey) plan(ctx context.Context, task *modules.Task, t target) (module
 
 // whyWrite returns "" if the key stays as it is. With converts, the same key is written in another format.
 func (m *tlsKey) whyWrite(t target, old storedKey) (reason string, converts bool, err error) {
-	if reason := whyNew(t, m.Force || m.Regenerate == "always", ""); reason != "" {
+	switch reason := whyNew(t, m.Force || m.Regenerate == "always", ""); {
+	case reason != "":
 		return reason, false, nil
-	} else if isUnreadable(old.err) && m.Regenerate == "full_idempotence" {
+	case isUnreadable(old.err) && m.Regenerate == "full_idempotence":
 		return old.err.Error(), false, nil
-	} else if isUnreadable(old.err) {
+	case isUnreadable(old.err):
 		return "", false, hostfile.Failf("Unable to read the key. The key is protected with a another passphrase / no passphrase or broken. " + howToReplaceUnreadable)
-	} else if old.err != nil {
+	case old.err != nil:
 		return "", false, old.err
 	}
 	if reason = differs("type", kindOf(old.key.Public()), m.kind()); reason != "" && m.Regenerate == "fail" {

@@ -95,11 +95,12 @@ func (m *podLog) findPod(ctx context.Context, c *cluster) (_ target, containers 
 			found, err = c.find(ctx, pods.target(m.Namespace, ""), []string{selector}, nil)
 		}
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return t, nil, t.failure(err)
-	} else if len(found) == 0 {
+	case len(found) == 0:
 		return t, nil, fmt.Errorf("No pods in namespace %s matched selector %s", m.Namespace, selector) //nolint:staticcheck,revive // Ansible's words
-	} else if !m.AllContainers {
+	case !m.AllContainers:
 		return pods.targetOf(found[0]), []string{m.Container}, nil
 	}
 	for _, status := range listAt(found[0], "status", "containerStatuses") {

@@ -40,7 +40,7 @@ func (m *database) Validate() error {
 	case transfers && m.Target == "":
 		return fmt.Errorf("with state=%s target is required", m.State)
 	case !transfers && m.isAll():
-		return errors.New("name is not allowed to equal 'all' unless state equals import, or dump.")
+		return errors.New("name is not allowed to equal 'all' unless state equals import, or dump.") //nolint:staticcheck,revive // Ansible's words
 	}
 	return m.validateTransfer()
 }

@@ -127,9 +127,9 @@ func (m *user) limits(e *edit, row map[string]string) (clause string, err error)
 		name := value.Str(key)
 		wanted, isNumber := value.ParseFloat(value.Str(v))
 		if limitColumns[name] == "" {
-			return "", fmt.Errorf("resource_limits: key '%s' is unsupported.", name) //nolint:staticcheck // Ansible's words
+			return "", fmt.Errorf("resource_limits: key '%s' is unsupported.", name) //nolint:staticcheck,revive // Ansible's words
 		} else if !isNumber {
-			return "", fmt.Errorf("Can't convert value '%s' to integer.", value.Str(v)) //nolint:staticcheck // Ansible's words
+			return "", fmt.Errorf("Can't convert value '%s' to integer.", value.Str(v)) //nolint:staticcheck,revive // Ansible's words
 		}
 		observed, _ := value.ParseFloat(row[limitColumns[name]])
 		if text := strconv.Itoa(int(wanted)); e.differs(strings.ToLower(name), strconv.FormatFloat(observed, 'f', -1, 64), text) {

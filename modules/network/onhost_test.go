@@ -183,9 +183,9 @@ func TestURISavesWithTheHostsTool(t *testing.T) {
 				task.Host = pool.Host(transport.Settings{Kind: "local", Dir: dir}, transport.Become{}, h.env)
 				outcome := modules.Run(t.Context(), &uriDefinition, value.NewMap("url", server.URL+path, "dest", "."), &task)
 				content, _ := os.ReadFile("named")
-				outcome.Result.Fields.Delete("date")
-				outcome.Result.Fields.Delete("elapsed")
-				return fmt.Sprint(value.Repr(outcome.Result.Fields), outcome.Result.Changed, outcome.Err, string(content))
+				outcome.Fields.Delete("date")
+				outcome.Fields.Delete("elapsed")
+				return fmt.Sprint(value.Repr(outcome.Fields), outcome.Changed, outcome.Err, string(content))
 			}
 			for _, path := range []string{"/", "/missing"} {
 				if got, want := save(modules.Task{State: distant{}}, path), save(modules.Task{}, path); got != want {

@@ -68,7 +68,7 @@ func (m *privileges) objects() []string {
 	return objects
 }
 
-//nolint:staticcheck // Ansible's words
+//nolint:staticcheck,revive // Ansible's words
 func (m *privileges) Validate() error {
 	inSchema := catalogs[m.Type].namespace != ""
 	switch {
@@ -93,7 +93,7 @@ func (m *privileges) Validate() error {
 	return cmp.Or(m.screen(m.Roles, m.Creators, m.Schema), m.validateObjects())
 }
 
-//nolint:staticcheck // Ansible's words
+//nolint:staticcheck,revive // Ansible's words
 func (m *privileges) validateObjects() error {
 	for _, object := range m.objects() {
 		switch _, arguments, hasArguments := strings.Cut(object, "("); {

@@ -160,11 +160,12 @@ func scan(text string) (sqlText, error) {
 			scanned.endsTransaction = scanned.endsTransaction || last.endsTransaction()
 		}
 	}
-	if scanned.verbs == nil {
+	switch {
+	case scanned.verbs == nil:
 		return scanned, errors.New("can't execute an empty query")
-	} else if !slices.Contains(rowVerbs, last.words[0]) && !last.returns {
+	case !slices.Contains(rowVerbs, last.words[0]) && !last.returns:
 		return scanned, nil
-	} else if last.confusesPsql {
+	case last.confusesPsql:
 		return scanned, dbserver.Unsupported("a query with a colon or backslash that psql would take for its own")
 	}
 	scanned.described = last.text.String()

@@ -67,11 +67,12 @@ func (l *login) session(host transport.Host, database string) (*session, error) 
 	}
 	for key, v := range l.Parameters.All() {
 		name := value.Str(key)
-		if !parameterName.MatchString(name) {
+		switch {
+		case !parameterName.MatchString(name):
 			return nil, fmt.Errorf("unable to connect to database: invalid connection option %q", name)
-		} else if name == "sslpassword" || strings.HasSuffix(name, "_secret") || strings.HasPrefix(name, "scram_") {
+		case name == "sslpassword" || strings.HasSuffix(name, "_secret") || strings.HasPrefix(name, "scram_"):
 			return nil, dbserver.Unsupported("%s in connect_params, since psql takes it only on its command line", name)
-		} else if v != nil {
+		case v != nil:
 			parameters[name] = value.Str(v)
 		}
 	}

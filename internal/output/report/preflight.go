@@ -79,11 +79,12 @@ func (t *Text) preflight(p *event.Preflight) {
 		t.out.line("", "Left out "+count(p.OutOfReach, "task")+" that no host reaches with this inventory and these variables.")
 	}
 	verdict := "goplay can run all of it."
-	if len(certain)+len(conditional) > 0 {
+	switch {
+	case len(certain)+len(conditional) > 0:
 		verdict = fmt.Sprintf("%s, %d conditional.", count(len(certain), "certain problem"), len(conditional))
-	} else if len(accepted) > 0 {
+	case len(accepted) > 0:
 		verdict = "no problems but those that are accepted."
-	} else if len(unread) > 0 {
+	case len(unread) > 0:
 		verdict = "goplay can run all that was checked."
 	}
 	t.out.line("", fmt.Sprintf("Checked %s and %s: %s", count(p.Tasks, "task"), count(p.Templates, "template"), verdict))

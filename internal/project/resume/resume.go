@@ -129,7 +129,7 @@ func (f *File) Tidy() (debts []Debt, err error) {
 		if err != nil {
 			return err
 		} else if debts, invalid = decode(f.Name, text); invalid != nil {
-			return nil
+			return invalid
 		} else if len(debts) == 0 {
 			return os.Remove(f.path)
 		}
