@@ -122,6 +122,11 @@ func TestCases(t *testing.T) {
 	cases := slices.DeleteFunc(allCases(t), func(c *fixture.Case) bool { return c.Has("system") })
 	// Emulation is slow, so these cases are chosen only when the test itself runs under scripts/with-selinux.
 	labelled := func(c *fixture.Case) bool { return c.Has("selinux") }
+	for _, c := range cases {
+		if labelled(c) && c.Expected == "" && !*record {
+			t.Errorf("%s expects nothing; record it under scripts/with-selinux", c.Path)
+		}
+	}
 	if os.Getenv("TEST_SELINUX") != "" {
 		t.Run("selinux", func(t *testing.T) { bed{}.run(t, cases, labelled) })
 	}

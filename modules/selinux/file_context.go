@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"goplay/internal/diag"
 	"goplay/internal/host/change"
 	"goplay/internal/output/event"
 	"goplay/modules"
@@ -174,8 +175,15 @@ func (p *contextPlan) setSubstitution(substitution layers) error {
 	} else if substitution.local == "" && substitution.policy != "" {
 		return fmt.Errorf("%s is defined in policy, cannot be changed", substitution.subject.Name)
 	}
+	// semanage takes --modify for --add here, so an old substitution has to go first. It must not go if the new one would be refused.
+	if substitution.local != "" {
+		if *p.Substitute != "/" && strings.HasSuffix(*p.Substitute, "/") {
+			return diag.Errorf(diag.Unsupported, diag.Pos{}, "goplay does not support changing a substitute to a path that ends in a slash")
+		}
+		p.run("--delete", "--equal="+substitution.local)
+	}
 	p.note(substitution, substituteProperty, *p.Substitute)
-	p.run(substitution.verb(), "--equal="+*p.Substitute)
+	p.run("--add", "--equal="+*p.Substitute)
 	return nil
 }
 

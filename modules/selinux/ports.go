@@ -28,6 +28,9 @@ type ports struct {
 	warnings []string
 }
 
+// typeProperty is not change.Type, which a plan shows as the kind of a file.
+const typeProperty = "setype"
+
 func (m *ports) Validate() error {
 	for _, text := range m.Ports {
 		switch r, err := parsePortRange(text); {
@@ -164,7 +167,7 @@ func (p *portPlan) remove(ctx context.Context, r portRange) error {
 }
 
 func (p *portPlan) plan(r portRange, from, to, options string) {
-	p.steps = append(p.steps, modules.Step{Subject: p.subject(r), Observed: record(change.Type, from), Wanted: record(change.Type, to)})
+	p.steps = append(p.steps, modules.Step{Subject: p.subject(r), Observed: record(typeProperty, from), Wanted: record(typeProperty, to)})
 	p.local[r] = to
 	p.script += fmt.Sprintf("port %s --proto %s %s\n", options, p.Protocol, r)
 }

@@ -4,7 +4,8 @@ set -e
 if ! [ -e /usr/sbin/semanage ]; then
 	export DEBIAN_FRONTEND=noninteractive
 	apt-get -qq update
-	apt-get -qq install --no-install-recommends -o Dpkg::Options::=--force-unsafe-io policycoreutils-python-utils
+	# semanage reads a port's protocol from netbase's /etc/protocols.
+	apt-get -qq install --no-install-recommends -o Dpkg::Options::=--force-unsafe-io netbase policycoreutils-python-utils
 fi
 rm -rf /etc/selinux/config /etc/selinux/tiny /var/lib/selinux/tiny
 mkdir -p /etc/selinux/tiny/policy /etc/selinux/tiny/contexts/files /etc/selinux/other/policy
