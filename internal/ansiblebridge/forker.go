@@ -89,9 +89,6 @@ func (b *Bridge) startForker() (*forker, error) {
 // errRelease is the cause of the error for an installed Ansible that goplay cannot hand tasks to.
 var errRelease = errors.New("goplay cannot hand tasks to")
 
-// IsAboutRelease reports whether an error says that goplay cannot drive the installed release.
-func IsAboutRelease(err error) bool { return errors.Is(err, errRelease) }
-
 func checkRelease(release string) error {
 	var major, minor int
 	if _, err := fmt.Sscanf(release, "%d.%d", &major, &minor); err == nil && major == 2 && minor >= oldestDriven && minor <= newestDriven {

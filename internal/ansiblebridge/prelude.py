@@ -25,10 +25,10 @@ from ansible.utils.collection_loader import AnsibleCollectionConfig
 VERSION = tuple(int(part) for part in release.__version__.split(".")[:2])
 OMIT = "__omit_place_holder__" + os.urandom(20).hex()
 
-if VERSION < (2, 19):
+try:
+    from ansible.parsing.vault import EncryptedString as Encrypted
+except ImportError:  # before 2.19
     from ansible.parsing.yaml.objects import AnsibleVaultEncryptedUnicode as Encrypted
-else:
-    Encrypted = vault.EncryptedString
 
 known_homes = []
 

@@ -2,6 +2,7 @@ package ansiblebridge
 
 import (
 	_ "embed"
+	"errors"
 	"strings"
 
 	"goplay/internal/diag"
@@ -12,6 +13,16 @@ import (
 //
 //go:embed removed_modules.txt
 var removedModules string
+
+var (
+	errRemoved  = errors.New("has been removed")
+	errUnusable = errors.New("cannot be used")
+)
+
+// NamesCause reports whether an error's message says more than that something is missing.
+func NamesCause(err error) bool {
+	return errors.Is(err, errRelease) || errors.Is(err, errRemoved) || errors.Is(err, errUnusable)
+}
 
 // Removed returns the error for the name of a module that Ansible has removed, and nil for any other name.
 func Removed(name string) *diag.Error {
@@ -24,7 +35,7 @@ func Removed(name string) *diag.Error {
 		if words[0] == "ansible.builtin" {
 			words[0] = "Ansible"
 		}
-		err := diag.Errorf(diag.Unsupported, diag.Pos{}, "the module %s has been removed from %s", name, words[0])
+		err := diag.Errorf(diag.Unsupported, diag.Pos{}, "the module %s %w from %s", name, errRemoved, words[0])
 		if err.Hint = "replace the task, or install an older release of " + words[0]; len(words) > 2 {
 			err.Hint = "use " + words[2] + " instead"
 		}
@@ -40,7 +51,7 @@ func notSupplied(kind, name string, err error) *diag.Error {
 	case strings.Contains(text, "has been removed"):
 		return diag.Errorf(diag.Unsupported, diag.Pos{}, "the %s %s has been removed", kind, name).WithHint("Ansible says: " + text)
 	case strings.Contains(text, unimportable):
-		failure := diag.Errorf(diag.Unsupported, diag.Pos{}, "the %s %s cannot be used, since %w", kind, name, err)
+		failure := diag.Errorf(diag.Unsupported, diag.Pos{}, "the %s %s %w, since %s", kind, name, errUnusable, text)
 		if strings.Contains(text, "No module named") {
 			failure.Hint = "install that library for the Python that runs Ansible on this machine; ansible --version names it"
 		}

@@ -120,7 +120,7 @@ func (s *survey) refuse(pos diag.Pos, err error) {
 func missing(finding event.Finding, why error) event.Finding {
 	refusal := diag.At(finding.Pos, why)
 	finding.Support, finding.Hint = event.Missing, refusal.Hint
-	if ansiblebridge.IsAboutRelease(why) {
+	if refusal.Hint != "" && ansiblebridge.NamesCause(why) {
 		finding.Hint = refusal.Msg + "; " + refusal.Hint
 	} else if refusal.Hint == "" && !errors.Is(why, ansiblebridge.ErrNativeOnly) {
 		finding.Hint = refusal.Msg
