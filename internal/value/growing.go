@@ -44,7 +44,7 @@ func (l *lineage) extend(m, more *Map) *Map {
 	for key, v := range more.All() {
 		l.index[hashKey(key)], l.entries = len(l.entries), append(l.entries, entry{key, v})
 	}
-	return &Map{entries: slices.Clip(l.entries), places: m.places, lineage: l}
+	return &Map{entries: slices.Clip(l.entries), places: m.places, start: m.start, lineage: l}
 }
 
 // find returns the position of key among the first length entries, or -1.

@@ -17,6 +17,7 @@ type Map struct {
 	entries []entry
 	index   map[any]int // nil while a scan is faster
 	places  []diag.Pos  // where each key was written; may be shorter than entries
+	start   *diag.Pos   // where the map was written, if its first key was written elsewhere
 	lineage *lineage    // if set, it shares entries and places with other maps, and holds the index
 }
 
@@ -110,13 +111,18 @@ func (m *Map) PosOf(key any) diag.Pos {
 	return diag.Pos{}
 }
 
-// Pos returns where the map's first key was written, if that is known.
+// Pos returns where the map was written, if that is known. Without SetPos, that is the place of its first key.
 func (m *Map) Pos() diag.Pos {
 	if m == nil || len(m.places) == 0 {
 		return diag.Pos{}
+	} else if m.start != nil {
+		return *m.start
 	}
 	return m.places[0]
 }
+
+// SetPos says where a map was written whose first key comes from another place.
+func (m *Map) SetPos(pos diag.Pos) { m.start = &pos }
 
 // All yields the entries in order.
 func (m *Map) All() iter.Seq2[any, any] { return m.From(0) }
@@ -135,9 +141,9 @@ func (m *Map) Clone() *Map {
 	if m == nil {
 		return &Map{}
 	} else if m.lineage != nil {
-		return &Map{entries: slices.Clone(m.entries), index: indexOf(m.entries), places: slices.Clone(m.places)}
+		return &Map{entries: slices.Clone(m.entries), index: indexOf(m.entries), places: slices.Clone(m.places), start: m.start}
 	}
-	return &Map{entries: slices.Clone(m.entries), index: maps.Clone(m.index), places: slices.Clone(m.places)}
+	return &Map{entries: slices.Clone(m.entries), index: maps.Clone(m.index), places: slices.Clone(m.places), start: m.start}
 }
 
 // Update sets every entry of other, and copies its source position.

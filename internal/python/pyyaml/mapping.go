@@ -27,6 +27,10 @@ func (b *builder) mapping(n *yaml.Node) (*value.Map, error) {
 		return own, nil
 	}
 	merged.Update(own)
+	if b.stored {
+		// The merged keys come first, and they were written at the anchor.
+		merged.SetPos(b.pos(n.Content[0]))
+	}
 	return merged, nil
 }
 

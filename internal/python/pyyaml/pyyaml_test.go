@@ -19,6 +19,16 @@ func decode(t *testing.T, text string) *value.Map {
 	return v.(*value.Map)
 }
 
+func TestAMappingWithMergedKeysKeepsItsOwnPlace(t *testing.T) {
+	task := decode(t, "common: &common\n  become: true\ntask:\n  name: x\n  <<: *common\n").Value("task").(*value.Map)
+	if got := task.Clone().Pos().String(); got != "f.yml:4:3" {
+		t.Errorf("the mapping is at %s", got)
+	}
+	if got := task.PosOf("become").String(); got != "f.yml:2:3" {
+		t.Errorf("the merged key is at %s", got)
+	}
+}
+
 func TestOnlyTheUsersValuesAreTemplates(t *testing.T) {
 	m := decode(t, "a: x\nb:\n  - '{{ y }}'\n'{{ k }}': 1\nc: !unsafe ['{{ z }}', '12']\nd: !unsafe '12'\n")
 	if got, want := m.Value("b").([]any)[0], (value.Template{Text: "{{ y }}", Pos: diag.Pos{File: "f.yml", Line: 3, Col: 5}}); got != want {
