@@ -178,7 +178,7 @@ func (v vocabulary) allOn(on object) []string {
 	})
 }
 
-// privilegeSet leads from a privilege with its column in lower case, since the server ignores that, to its spelling.
+// privilegeSet leads from a privilege with its column in lower case, to its spelling.
 type privilegeSet map[privilege]privilege
 
 // sets writes out ALL, leaves out USAGE, and spells each object and privilege in one way.

@@ -15,7 +15,9 @@ func TestOnlyDifferencesAreGrantedAndRevoked(t *testing.T) {
 		// MySQL 8 writes ALL out, on two lines.
 		{"GRANT SELECT, INSERT, PROCESS ON *.* TO `a`@`%`\nGRANT BACKUP_ADMIN ON *.* TO `a`@`%`", "*.*:ALL", ""},
 		{"GRANT ALL PRIVILEGES ON `d`.* TO `a`@`%`\nGRANT `r`@`%` TO `a`@`%`\nGRANT PROXY ON ``@`%` TO `a`@`%`", "d.*:insert, select", ""},
-		{"GRANT SELECT (`b`, `A, ON`) ON `d`.`t` TO 'a'@'%' REQUIRE SUBJECT 'WITH GRANT OPTION'", "d.t:SELECT(`a, on`,B)", ""},
+		{"GRANT SELECT (`b`, `A, ON`) ON `d`.`t` TO 'a'@'%' REQUIRE SUBJECT 'WITH GRANT OPTION'", "d.t:SELECT(`A, ON`,b)", ""},
+		{"GRANT SELECT (`a`), INSERT (`A`) ON `d`.`t` TO `a`@`%`", "d.t:SELECT (a)", "REVOKE INSERT, SELECT ON `d`.`t` FROM a; GRANT SELECT (`a`) ON `d`.`t` TO a"},
+		{"GRANT SELECT (`A`, `b`) ON `d`.`t` TO `a`@`%`", "d.t:SELECT (a, b)", "REVOKE SELECT (`A`) ON `d`.`t` FROM a; GRANT SELECT (`a`) ON `d`.`t` TO a"},
 		{"GRANT ALL PRIVILEGES ON *.* TO `a`@`%` WITH GRANT OPTION", "d.*:SELECT", "REVOKE GRANT OPTION ON *.* FROM a; FLUSH PRIVILEGES; REVOKE BACKUP_ADMIN, INSERT, PROCESS, SELECT ON *.* FROM a; GRANT SELECT ON `d`.* TO a"},
 		{"GRANT BACKUP_ADMIN ON *.* TO `a`@`%` WITH GRANT OPTION", "*.*:BACKUP_ADMIN", "REVOKE GRANT OPTION ON *.* FROM a; FLUSH PRIVILEGES"},
 		{"GRANT SELECT, SELECT (`a`, `b`) ON `d`.`t` TO `a`@`%`", "d.t:SELECT (a)", "REVOKE SELECT ON `d`.`t` FROM a; GRANT SELECT (`a`) ON `d`.`t` TO a"},

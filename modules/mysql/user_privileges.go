@@ -36,9 +36,11 @@ func (m *user) changePrivileges(e *edit, v vocabulary, shown grants) error {
 	for _, on := range slices.Compact(objects) {
 		has := current[on]
 		target := m.target(on, has, wanted)
-		lost := has.only(target.lacks)
+		// A column that is spelt otherwise is granted anew, since MySQL 5.7 minds its case.
+		differs := func(p privilege) bool { return has[p] != target[p] }
+		lost := safeToRevoke(has, has.only(differs))
 		// Revoking a privilege on a table takes it from the columns too.
-		gained := target.only(func(p privilege) bool { return has.lacks(p) || lost.has(privilege{name: p.name}) })
+		gained := target.only(func(p privilege) bool { return differs(p) || lost.has(privilege{name: p.name}) })
 		if len(lost)+len(gained) == 0 {
 			continue
 		}
@@ -61,6 +63,26 @@ func (m *user) changePrivileges(e *edit, v vocabulary, shown grants) error {
 	}
 	e.statements = slices.Concat(e.statements, revokes, additions)
 	return nil
+}
+
+// safeToRevoke widens a loss to all columns if the account has one column in two spellings. Asked to revoke just one
+// of those, a server mixes them up, and may leave the account with a privilege on the whole table.
+func safeToRevoke(has, lost privilegeSet) privilegeSet {
+	spellings, isMixed := map[string]string{}, false
+	for key, spelt := range has {
+		other, seen := spellings[key.column]
+		spellings[key.column], isMixed = spelt.column, isMixed || seen && other != spelt.column
+	}
+	if !isMixed || len(lost) == 0 {
+		return lost
+	}
+	wider := maps.Clone(lost)
+	for key := range has {
+		if onTable := (privilege{name: key.name}); key.column != "" {
+			wider[onTable] = onTable
+		}
+	}
+	return wider
 }
 
 func (v vocabulary) reported(on object, set privilegeSet) string {
