@@ -94,10 +94,10 @@ func TestWithoutAnsible(t *testing.T) { checkPythonCase(t, "without-ansible", lo
 // The server listens on its socket only, since the machine shares this one's network.
 const installPostgreSQL = `set -e; export DEBIAN_FRONTEND=noninteractive
 mkdir -p /etc/postgresql-common/createcluster.d
-echo "create_main_cluster = false" >/etc/postgresql-common/createcluster.d/none.conf
+printf "create_main_cluster = false\nlisten_addresses = ''\n" >/etc/postgresql-common/createcluster.d/none.conf
 apt-get -qq update
 apt-get -qq install --no-install-recommends -o Dpkg::Options::=--force-unsafe-io postgresql python3-psycopg2
-pg_createcluster --start -p 5432 -o listen_addresses= -o fsync=off "$(ls /usr/lib/postgresql)" main -- --no-sync
+pg_createcluster --start -p 5432 -o fsync=off "$(ls /usr/lib/postgresql)" main -- --no-sync
 `
 
 func TestPostgreSQL(t *testing.T) {

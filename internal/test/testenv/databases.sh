@@ -5,13 +5,14 @@ set -e
 if ! [ -e /etc/mysql/conf.d/quiet.cnf ]; then
 	export DEBIAN_FRONTEND=noninteractive
 	mkdir -p /etc/postgresql-common/createcluster.d /etc/mysql/conf.d
-	echo 'create_main_cluster = false' >/etc/postgresql-common/createcluster.d/none.conf
+	# On its command line, pg_createcluster would take an empty value for none.
+	printf "create_main_cluster = false\nlisten_addresses = ''\n" >/etc/postgresql-common/createcluster.d/none.conf
 	printf '[mysqld]\nskip-networking\n' >/etc/mysql/conf.d/quiet.cnf
 	# The drivers are for Ansible, which runs only where there is Python.
 	if command -v python3 >/dev/null; then set -- python3-psycopg2 python3-pymysql; fi
 	apt-get -qq update
 	apt-get -qq install --no-install-recommends -o Dpkg::Options::=--force-unsafe-io postgresql mariadb-server "$@"
-	pg_createcluster --start -p 5432 -e UTF8 --locale C.UTF-8 -o listen_addresses= -o fsync=off "$(ls /usr/lib/postgresql)" main -- --no-sync
+	pg_createcluster --start -p 5432 -e UTF8 --locale C.UTF-8 -o fsync=off "$(ls /usr/lib/postgresql)" main -- --no-sync
 fi
 printf '[client]\nsocket = /run/mysqld/mysqld.sock\n' >/root/.my.cnf
 # `pg DATABASE` runs the SQL on its input.
