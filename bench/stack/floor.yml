@@ -24,7 +24,7 @@
     - {service: {name: memcached, state: started, enabled: true}, tags: queries}
 
     - {setup: , tags: facts}
-    - {apt: {name: nginx}, tags: queries}
+    - {apt: {name: nginx-light}, tags: queries}
     - {command: nginx -t, tags: commands}
     - {service: {name: nginx, state: started, enabled: true}, tags: queries}
 

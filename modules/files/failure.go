@@ -24,7 +24,8 @@ func failedAt(file transport.File, err error, more ...any) (modules.Plan, error)
 func explainWrite(result *modules.Result, file transport.File, err error) error {
 	_, refused := errors.AsType[*diag.Error](err)
 	_, invalid := errors.AsType[*transport.ValidationError](err)
-	if failed, ok := errors.AsType[*fs.PathError](err); refused || invalid || ok && failed.Op != "change attributes of" {
+	_, ofSystem := errors.AsType[*fs.PathError](err)
+	if (refused || invalid || ofSystem) && !hostfile.IsBadAttribute(err) {
 		return err
 	}
 	return describeFailure(result, file, err)
