@@ -127,6 +127,11 @@ func (m *request) altNames(subject []attribute) []string {
 
 func (m *request) extensions(subject []attribute, key crypto.PublicKey) (all []pkix.Extension, _ error) {
 	const statusRequest = 5
+	var features []string
+	if m.MustStaple {
+		features = []string{"status_request"}
+	}
+	stapling := func([]string) ([]byte, error) { return sequence(encode(statusRequest)), nil }
 	constraints := func([]string) ([]byte, error) { return encodeNameConstraints(m.Permitted, m.Excluded) }
 	for _, e := range []struct {
 		id       asn1.ObjectIdentifier
@@ -138,6 +143,7 @@ func (m *request) extensions(subject []attribute, key crypto.PublicKey) (all []p
 		{oidKeyUsage, m.KeyUsage, m.KeyUsageCritical, encodeKeyUsage},
 		{oidExtendedKeyUsage, m.Purposes, m.PurposesCritical, encodePurposes},
 		{oidBasicConstraints, m.BasicConstraints, m.BasicConstraintsCritical, encodeBasicConstraints},
+		{oidTLSFeature, features, m.MustStapleCritical, stapling},
 		{oidNameConstraints, slices.Concat(m.Permitted, m.Excluded), m.NameConstraintsCritical, constraints},
 	} {
 		if len(e.items) == 0 {
@@ -148,9 +154,6 @@ func (m *request) extensions(subject []attribute, key crypto.PublicKey) (all []p
 			return nil, err
 		}
 		all = append(all, pkix.Extension{Id: e.id, Critical: e.critical, Value: der})
-	}
-	if m.MustStaple {
-		all = append(all, pkix.Extension{Id: oidTLSFeature, Critical: m.MustStapleCritical, Value: sequence(encode(statusRequest))})
 	}
 	identifiers, err := m.identifiers(key)
 	return append(all, identifiers...), err
