@@ -97,7 +97,14 @@ func (b batch) play(t testing.TB, p player, cases []*Case, flags ...string) map[
 	if p.local {
 		controllerRoot, host = "", object{"ansible_connection": "local"}
 	}
-	host["ansible_python_interpreter"], host["ansible_control_path_dir"] = p.python, s.root+folder
+	// The play's folder is named twice: as the test reaches it, and as the playbook command does.
+	here, there := s.root+folder, controllerRoot+folder
+	if strings.HasPrefix(controllerRoot, "/proc/") {
+		// Ansible resolves the links in its paths, which leads out of another mount namespace.
+		here = t.TempDir()
+		there = here
+	}
+	host["ansible_python_interpreter"], host["ansible_control_path_dir"] = p.python, here
 	// Ansible's script module then keeps standard error apart, as it does on the local connection and as goplay's always does.
 	host["ansible_ssh_use_tty"] = false
 
@@ -110,18 +117,18 @@ func (b batch) play(t testing.TB, p player, cases []*Case, flags ...string) map[
 		names = append(names, c.ID+"="+c.ID)
 	}
 	playbook += "    - " + toJSON(object{
-		"copy":        object{"content": "{{ dict(" + strings.Join(names, ", ") + ") | to_json }}", "dest": controllerRoot + folder + "/results.json"},
+		"copy":        object{"content": "{{ dict(" + strings.Join(names, ", ") + ") | to_json }}", "dest": there + "/results.json"},
 		"delegate_to": "localhost", "check_mode": false, "diff": false,
 	}) + "\n"
 	for name, text := range map[string]string{"site.yml": playbook, "hosts.json": toJSON(object{"all": object{"hosts": object{"box": host}}}), "results.json": ""} {
-		if err := os.WriteFile(s.root+folder+"/"+name, []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(here+"/"+name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
 
-	argv := append([]string{"env", "-C", controllerRoot + folder}, p.command...)
+	argv := append([]string{"env", "-C", there}, p.command...)
 	output := s.execute(t, p.local, "", append(append(argv, "site.yml", "-i", "hosts.json"), flags...)...)
-	data, err := os.ReadFile(s.root + folder + "/results.json")
+	data, err := os.ReadFile(here + "/results.json")
 	var results map[string]result
 	if err == nil {
 		err = json.Unmarshal([]byte(s.generalize(string(data))), &results)

@@ -122,7 +122,7 @@ var unequalFields = regexp.MustCompile(`^(` +
 	// What the file system or the clock chose.
 	`(stat\.stat|find\.files\.\d+)\.(inode|dev|ctime|version)|` +
 	// The command that did the work, and what it printed on the way.
-	`(acl|git)\.cmd|unarchive\.extract_results\.(cmd|out|err)|` +
+	`(acl|git|iptables)\.cmd|unarchive\.extract_results\.(cmd|out|err)|` +
 	// Two packers give different bytes.
 	`archive\.size|` +
 	// Clocks and counters.
