@@ -108,7 +108,7 @@ func (m *database) transferStep(ctx context.Context, task *modules.Task, s *sess
 			[]string{m.State, m.Target, filter, m.OptionFile, strconv.FormatBool(m.OnlyOptionFile), unverified}, route.arguments, arguments)...),
 		Dir: m.Folder, Env: map[string]string{"GOPLAY_LOGIN": "[client]\n" + optionLine("password", route.password)},
 		// The client takes a file's character set from the locale. In the C locale it would import UTF-8 as Latin-1.
-		AsIs: true,
+		AsIs: true, UTF8: true,
 	}}
 	step.Report = func(_ context.Context, done change.Done, result *modules.Result) error {
 		result.Set("msg", done.Last().Stdout)

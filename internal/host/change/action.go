@@ -31,8 +31,8 @@ type Command struct {
 	Open func() (io.ReadCloser, error)
 	// AsIs leaves the host's locale and PATH alone, for a program that the user chose or whose output the user sees.
 	AsIs bool
-	// Finishes is that of transport.Command.
-	Finishes bool
+	// Finishes and UTF8 are those of transport.Command.
+	Finishes, UTF8 bool
 	// MayFail goes on to the next action whatever the exit code is.
 	MayFail bool
 	// RetryOn, when set, runs a failed command again each second while its standard error matches, for up to RetryFor.
@@ -122,7 +122,7 @@ func (c Command) Ask(ctx context.Context, host transport.Host) (hostcmd.Output, 
 }
 
 func (c Command) run(ctx context.Context, host transport.Host, readOnly bool) (hostcmd.Output, error) {
-	command := transport.Command{Argv: c.Argv, Dir: c.Dir, Env: c.Env, Finishes: c.Finishes, ReadOnly: readOnly}
+	command := transport.Command{Argv: c.Argv, Dir: c.Dir, Env: c.Env, Finishes: c.Finishes, UTF8: c.UTF8, ReadOnly: readOnly}
 	if c.Open != nil {
 		input, err := c.Open()
 		if err != nil {
