@@ -174,6 +174,7 @@ func (b *batch) addressOf(ctx context.Context, m *member) string {
 	}
 	var way string
 	switch kind {
+	case "local":
 	case "kubectl", "docker", "podman", "chroot":
 		way = addressIn(k.connectionSettings())
 	default:

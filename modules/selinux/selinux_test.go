@@ -39,7 +39,7 @@ func TestListedPorts(t *testing.T) {
 func TestListedBooleans(t *testing.T) {
 	listing := recorded(t, "booleans.txt")
 	// The first is on only until a reboot, and the second only after one.
-	for name, want := range map[string]string{"allow_execheap": "off", "allow_execmod": "on", "allow_exec": ""} {
+	for name, want := range map[string]string{"allow_execheap": "off", "authlogin_pam": "on", "allow_exec": ""} {
 		if got := listedBoolean(listing, name); got != want {
 			t.Errorf("%s is %q at boot, want %q", name, got, want)
 		}
