@@ -110,6 +110,9 @@ func (b bed) run(t *testing.T, cases []*fixture.Case, chosen func(*fixture.Case)
 	}
 }
 
+// installsNothing leaves out the cases whose machine must first install packages, which takes minutes.
+func installsNothing(c *fixture.Case) bool { return !c.Has("databases") && !c.Has("policy-store") }
+
 // quickOverSSH chooses the cases about the host's shell, and a fixed quarter of the rest. It needs no API server.
 func quickOverSSH(c *fixture.Case) bool {
 	name := caseName(c)
@@ -133,7 +136,7 @@ func TestCases(t *testing.T) {
 	cases = slices.DeleteFunc(cases, labelled)
 	local := []string{localTransport}
 	t.Run("local", func(t *testing.T) {
-		bed{env: local}.run(t, cases, func(c *fixture.Case) bool { return !c.Has("controllers") })
+		bed{env: local, quick: installsNothing}.run(t, cases, func(c *fixture.Case) bool { return !c.Has("controllers") })
 	})
 	t.Run("controllers", func(t *testing.T) {
 		needsThem := func(c *fixture.Case) bool { return c.Has("controllers") }

@@ -101,6 +101,7 @@ pg_createcluster --start -p 5432 -o fsync=off "$(ls /usr/lib/postgresql)" main -
 `
 
 func TestPostgreSQL(t *testing.T) {
+	testenv.SkipIfQuick(t)
 	t.Parallel()
 	newest := pathWithAnsible(t, "2.20")
 	box := testenv.Machine(t, testenv.MachineOptions{Python: true})
