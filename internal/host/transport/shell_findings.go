@@ -21,13 +21,15 @@ type findings struct {
 	probed               map[string]string
 	// batch lists the paths that the latest call was about.
 	batch []string
+	// aborted has the exit code of each path's stat, if that did not run to its end.
+	aborted map[string]string
 }
 
 func newFindings() *findings {
 	return &findings{
 		access: map[string]string{}, targets: map[string]string{}, own: map[string]File{}, followed: map[string]File{},
 		sums: map[string]string{}, contents: map[string][]byte{}, complaints: map[string]string{}, resolved: map[string]string{},
-		probed: map[string]string{},
+		probed: map[string]string{}, aborted: map[string]string{},
 	}
 }
 
@@ -45,6 +47,10 @@ func (f *findings) take(kind, detail string, body []byte) error {
 		return f.takeStatuses(text, f.own)
 	case "stat":
 		return f.takeStatuses(text, f.followed)
+	case "aborted":
+		for _, path := range f.batch {
+			f.aborted[path] = detail
+		}
 	case "link":
 		path, target, _ := strings.Cut(text, "\x00")
 		f.targets[path] = target
@@ -178,6 +184,9 @@ func (f *findings) describe(name, path string, follow bool) File {
 
 func (f *findings) answer(query Query, path, index string) (File, error) {
 	file := f.describe(query.Path, path, query.Follow)
+	if code, aborted := f.aborted[path]; aborted {
+		return file, &fs.PathError{Op: "stat", Path: query.Path, Err: fmt.Errorf("the host's stat program ended with exit code %s", code)}
+	}
 	file.RealPath, file.Probed = f.resolved[index], f.probed[index]
 	if !file.IsRegular() || query.Checksum == "" && !query.Content {
 		return file, nil

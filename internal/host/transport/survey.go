@@ -33,7 +33,7 @@ type Answers struct {
 // Surveyable reports whether a survey may ask the query.
 func (q Query) Surveyable() bool {
 	top, _, _ := strings.Cut(strings.TrimPrefix(path.Clean(q.Path), "/"), "/")
-	return !q.InTurn && q.Path != "" && !strings.ContainsAny(q.Path, "\x00\n") && checkDigest(q.Checksum) == nil &&
+	return !q.InTurn && q.Path != "" && len(q.Path) < longestPath && !strings.ContainsAny(q.Path, "\x00\n") && checkDigest(q.Checksum) == nil &&
 		!slices.Contains([]string{"proc", "sys", "dev"}, top)
 }
 

@@ -52,6 +52,16 @@ func TestSurveys(t *testing.T) {
 			must(s, err)
 			equal(s, "bytes that the task itself reads", len(files[0].Content), 2<<20)
 		})},
+		{"take no file for missing when stat cannot start", throughAShell(func(s subject) {
+			there, endless := Query{Path: s.put("file", "", 0o600)}, Query{Path: s.dir + strings.Repeat("x", 1<<20)}
+			equal(s, "an endless path may be asked", endless.Surveyable(), false)
+			if got := Ask(s.Context(), s.Host, Survey{Queries: []Query{there, endless}}).Files[0]; got != nil && !got.Exists {
+				s.Error("the survey says that the file is missing")
+			}
+			if files, err := s.Inspect(s.Context(), there, endless); err == nil && !files[0].Exists {
+				s.Error("the host says that the file is missing")
+			}
+		})},
 		{"follow a command", throughAShell(func(s subject) {
 			survey := Survey{Queries: []Query{{Path: s.dir + "made", Content: true}}, Commands: []Command{passive("cat", s.dir+"made")}}
 			for _, command := range []Command{{Argv: Script(`echo 1 >"$1"; echo out`, s.dir+"made")}, Inline("echo out")} {

@@ -36,13 +36,21 @@ gp_hidden() {
 # gp_describe PATH... adds status and link targets, and with gp_follow set the status of what links lead to.
 gp_describe() {
 	gp_look "$@" || return 0
-	stat "$gp_option" "$gp_format" "$@"
-	gp_say lstat
+	gp_stat lstat "$gp_option" "$gp_format" "$@"
 	[ -n "$gp_links" ] || return 0
 	eval "gp_targets $gp_links"
 	[ -n "$gp_follow" ] || return 0
-	stat -L "$gp_option" "$gp_format" "$@"
-	gp_say stat
+	gp_stat stat -L "$gp_option" "$gp_format" "$@"
+}
+
+# gp_stat LABEL ARGUMENT... also reports a stat that could not start or was killed, whose files must not pass for missing.
+gp_stat() {
+	gp_label=$1
+	shift
+	stat "$@"
+	gp_status=$?
+	gp_say "$gp_label"
+	[ "$gp_status" -le 125 ] || gp_say "aborted $gp_status"
 }
 
 # gp_targets LINK... reports the text of links. Only GNU's readlink can tell several apart.
