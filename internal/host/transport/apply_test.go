@@ -234,6 +234,11 @@ func testLinks(s subject) {
 	hard := Link{Path: s.put("hard", "other", 0o600), Target: file, Hard: true}
 	s.apply(hard, hard)
 	equal(s, "links", s.look(Query{Path: file}).Links, 2)
+	for _, target := range []string{file, "../hard", hard.Path} {
+		s.apply(hard, Link{Path: hard.Path, Target: target})
+		equal(s, "a link in a file's place", s.look(Query{Path: hard.Path}).LinkTarget, target)
+	}
+	s.holds("file", "text", 0o600)
 	fails(s, s.Apply(s.Context(), Link{Path: s.dir + "folder", Target: file}), syscall.EISDIR)
 	s.apply(Remove{Path: s.dir + "link"})
 	equal(s, "what is left", s.sh("echo * folder/*"), "file folder hard folder/*\n")

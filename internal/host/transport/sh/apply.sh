@@ -29,7 +29,7 @@ gp_refuse() {
 # gp_sweep PREFIX removes the temporary files of shells that were killed. Their process ID follows the prefix.
 gp_sweep() {
 	for gp_file in "$1"*; do
-		[ -e "$gp_file" ] || continue
+		[ -e "$gp_file" ] || [ -L "$gp_file" ] || continue
 		gp_pid=${gp_file#"$1"}
 		gp_pid=${gp_pid%%-*}
 		gp_is_running "$gp_pid" || rm -rf "$gp_file"
@@ -210,6 +210,9 @@ gp_link() {
 		[ -e "$3" ] || { gp_try ln "$1" -- "$2" "$3"; return; }
 		# shellcheck disable=SC3013 # every shell has it
 		[ "$1" = -s ] || [ -L "$2" ] || [ ! "$2" -ef "$3" ] || return 0
+		gp_spare=$4
+		gp_try ln "$1" -- "$2" "$4" && gp_move "$4" "$3" && gp_spare=
+		return
 	fi
 	# Given the link's own name, mv would move the new link into the folder that the old one points to.
 	gp_new=$4/${3##*/}
@@ -231,7 +234,14 @@ gp_rename() {
 		[ -d "$1" ] && [ ! -L "$1" ] || gp_refuse 'Is a directory' || return
 		gp_try rmdir "$2" || return
 	fi
-	gp_try mv -f "$1" "$2"
+	gp_move "$1" "$2"
+}
+
+# gp_move FROM TO also puts a link in the place of the file that it leads to, which GNU's mv refuses.
+gp_move() {
+	gp_try mv -f "$1" "$2" && return
+	# shellcheck disable=SC3013 # every shell has it
+	[ -L "$1" ] && [ "$1" -ef "$2" ] && gp_try rm -f "$2" && gp_try mv -f "$1" "$2"
 }
 
 # gp_own_link OWNER MODE PATH changes a link itself.
