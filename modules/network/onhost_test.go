@@ -58,6 +58,11 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "/cut":
 		w.Header().Set("Content-Length", "100")
 		fmt.Fprint(w, "half")
+	case "/cut-chunk":
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			fmt.Fprint(conn, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n9\r\nhalf")
+			_ = conn.Close()
+		}
 	case "/hinted":
 		w.WriteHeader(http.StatusEarlyHints)
 		fmt.Fprint(w, "content")
@@ -160,6 +165,7 @@ func TestTheHostsToolDoesNotShow(t *testing.T) {
 			for _, uri := range []string{"/a/../b", "/a/.", "/?a|b", "/?100%"} {
 				h.get("", []string{uri}, "url", server.URL+uri)
 			}
+			h.get("stopped after 4 bytes", []string{"/cut-chunk", "/cut-chunk"}, "url", server.URL+"/cut-chunk")
 			hinted := []string{"/hinted"}
 			if tool == "python3" {
 				hinted = append(hinted, "/hinted")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -65,7 +64,7 @@ func (d *downloader) send(ctx context.Context, hop webclient.Hop) (*http.Respons
 	}
 	response, err := parseHead(head)
 	switch {
-	case err == nil && (out.Code == 0 || response.StatusCode != http.StatusOK && slices.Contains(d.tool.codes, out.Code)):
+	case err == nil && d.tool.hasSaved(response, out.Code):
 		response.Body = &savedBody{ctx: ctx, host: d.task.Host, path: file}
 		return response, nil
 	case silence.Match(out.Stderr):

@@ -34,12 +34,22 @@ type tool struct {
 	codes []int
 	// rewrites, if set, matches the paths and queries that the tool would not send as they are.
 	rewrites *regexp.Regexp
+	// missesCutChunks says that the tool reports success for a chunked body that stops in the middle of a chunk.
+	missesCutChunks bool
 }
 
 var tools = map[string]tool{
 	"curl":    {command: curlCommand},
 	"python3": {command: pythonCommand},
-	"wget":    {command: wgetCommand, head: wgetHead, codes: []int{6, 8}, rewrites: wgetRewrites},
+	"wget":    {command: wgetCommand, head: wgetHead, codes: []int{6, 8}, rewrites: wgetRewrites, missesCutChunks: true},
+}
+
+// hasSaved reports whether the tool, which ended with code, has surely saved all of the response that matters.
+func (t tool) hasSaved(response *http.Response, code int) bool {
+	if response.StatusCode != http.StatusOK {
+		return code == 0 || slices.Contains(t.codes, code)
+	}
+	return code == 0 && (!t.missesCutChunks || len(response.TransferEncoding) == 0)
 }
 
 // wgetRewrites matches what wget would escape, and the dots that it would resolve. Either breaks a URL's signature.
