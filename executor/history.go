@@ -30,7 +30,14 @@ type fate struct {
 	// leftOut says why no host was offered the task, in words that can follow its name.
 	leftOut string
 	// statuses holds each host's latest result.
-	statuses map[*host]event.Status
+	statuses map[*host]ending
+}
+
+// ending is how a task ended on one host.
+type ending struct {
+	status event.Status
+	// once says that one host ran the task for all, and forDelegate that what it defined went to the delegate.
+	once, forDelegate bool
 }
 
 func (h *history) read(task *parser.Task) {
@@ -60,7 +67,7 @@ func (h *history) fateAt(pos diag.Pos) *fate {
 		if h.fates == nil {
 			h.fates = map[diag.Pos]*fate{}
 		}
-		h.fates[pos] = &fate{statuses: map[*host]event.Status{}}
+		h.fates[pos] = &fate{statuses: map[*host]ending{}}
 	}
 	return h.fates[pos]
 }
@@ -82,9 +89,10 @@ func (h *history) ended(j *job) {
 	defer h.mu.Unlock()
 	// A task that registers defines its variable on every host that reaches it, so no status is needed.
 	if f := h.fateAt(j.task.Pos); defines {
-		f.statuses[j.member.host] = j.result.Status
+		ended := ending{j.result.Status, j.assignment.once, slices.ContainsFunc(j.changes, func(c assigned) bool { return c.to != nil })}
+		f.statuses[j.member.host] = ended
 		for _, recipient := range j.assignment.recipients {
-			f.statuses[recipient] = j.result.Status
+			f.statuses[recipient] = ended
 		}
 	}
 	if lost {
@@ -118,8 +126,8 @@ func (h *history) clearing(of *host) diag.Pos {
 type visit struct {
 	// reached says that the run came to the task, and ran that this host has a status for it.
 	reached, ran bool
-	status       event.Status
-	leftOut      string
+	ending
+	leftOut string
 }
 
 func (h *history) visit(pos diag.Pos, by *host) visit {
@@ -129,8 +137,8 @@ func (h *history) visit(pos diag.Pos, by *host) visit {
 	if f == nil {
 		return visit{}
 	}
-	status, ran := f.statuses[by]
-	return visit{true, ran, status, f.leftOut}
+	ended, ran := f.statuses[by]
+	return visit{true, ran, ended, f.leftOut}
 }
 
 func (h *history) loss(of *host) (diag.Note, bool) {

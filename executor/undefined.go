@@ -276,13 +276,13 @@ func (q inquiry) whyNotRun(task *parser.Task) (why string, reached bool) {
 	record, h := &q.runner.history, q.lacking.host
 	v := record.visit(task.Pos, h)
 	switch {
-	case v.ran && v.status == event.Skipped && task.RunOnce != nil && task.RunOnce.Value == true:
+	case v.ran && v.status == event.Skipped && v.once:
 		return "has run_once, and was skipped for all hosts", true
 	case v.ran && v.status == event.Skipped:
 		return "was skipped on " + q.who, true
 	case v.ran && v.status >= event.Failed:
 		return "failed on " + q.who, true
-	case v.ran && task.DelegateFacts != nil:
+	case v.forDelegate:
 		return "has delegate_facts, so it set the variable on the delegate", true
 	case v.ran:
 		return "", true

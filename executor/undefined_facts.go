@@ -54,11 +54,10 @@ func nearFact(written, name string, facts *value.Map) string {
 // gatheredForDelegate returns the place of a task by which the host gathered facts for another one, if there is any.
 func (q inquiry) gatheredForDelegate() diag.Pos {
 	for _, task := range q.runner.history.allTasks() {
-		if task.DelegateFacts == nil || task.DelegateFacts.Value != true || task.DelegateTo == nil {
+		if v := q.runner.history.visit(task.Pos, q.lacking.host); !v.forDelegate || v.status != event.OK {
 			continue
 		}
-		definition, v := q.runner.options.Modules.Find(value.AsWritten(task.Action)), q.runner.history.visit(task.Pos, q.lacking.host)
-		if definition != nil && definition.Traits.Has(event.GathersFacts) && v.ran && v.status == event.OK {
+		if definition := q.runner.options.Modules.Find(value.AsWritten(task.Action)); definition != nil && definition.Traits.Has(event.GathersFacts) {
 			return task.Pos
 		}
 	}
