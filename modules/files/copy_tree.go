@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,6 +30,8 @@ type treeEntry struct {
 	modified time.Time
 	// label is the SELinux context of such a source, which is kept in the same places.
 	label string
+	// group, if set, is the one that the copy inherits from a set-group-ID folder further up.
+	group string
 }
 
 // treeTop returns the name that a source folder gets at the destination: none if it was written with a slash.
@@ -84,6 +88,8 @@ type treeSync struct {
 	top transport.File
 	// last is the latest file that was planned.
 	last *delivery
+	// closing has the new folders that their owner could not fill with their final mode.
+	closing []transport.Change
 }
 
 // localTree lists a folder of the controller, each folder before its contents.
@@ -191,13 +197,57 @@ func (m *treeSync) plan(ctx context.Context, task *modules.Task, entries []treeE
 			return dest, err
 		}
 	}
+	if err := m.inheritGroups(ctx, task.Host, entries, found[1:]); err != nil {
+		return dest, err
+	}
 	for _, i := range m.order(entries, found[1:]) {
-		if err := m.syncEntry(ctx, found[i+1], entries[i]); err != nil {
+		if err := m.syncEntry(ctx, task.Host, found[i+1], entries[i]); err != nil {
 			return dest, err
 		}
 	}
 	m.keepTimesAndLabels(entries, found[1:])
+	for _, change := range slices.Backward(m.closing) {
+		m.batch.Then(change)
+	}
 	return dest, nil
+}
+
+// inheritGroups hands the group of a set-group-ID folder down through the new folders below it. On the host, each of
+// those gets its source's mode at once, and so would not pass the group on itself.
+func (m *treeSync) inheritGroups(ctx context.Context, host transport.Host, entries []treeEntry, found []transport.File) error {
+	if !m.RemoteSrc || m.Group != "" {
+		return nil
+	}
+	account, err := host.Account(ctx)
+	if err != nil {
+		return err
+	}
+	groupFrom := func(folder transport.File) string {
+		if folder.Mode&setgid == 0 || account.UID != 0 && !slices.Contains(account.Groups, folder.GID) {
+			return ""
+		}
+		return strconv.Itoa(folder.GID)
+	}
+	top := found[0]
+	if !top.Exists {
+		missing, err := hostfile.MissingFolders(ctx, host, top.Path)
+		if err != nil || len(missing) == 0 {
+			return err
+		}
+		if top, err = hostfile.Inspect(ctx, host, transport.Query{Path: hostfile.Dir(missing[len(missing)-1].Path), Follow: true}); err != nil {
+			return err
+		}
+	}
+	passed := map[string]string{path.Clean(entries[0].base): groupFrom(top)}
+	for i := 1; i < len(entries); i++ {
+		if name := entries[i].base; found[i].Exists {
+			passed[name] = groupFrom(found[i])
+		} else {
+			entries[i].group = passed[path.Dir(name)]
+			passed[name] = entries[i].group
+		}
+	}
+	return nil
 }
 
 // order returns the entries' places with like changes together, so that the host can make each kind with few programs.
@@ -296,15 +346,15 @@ func inspectTree(ctx context.Context, host transport.Host, queries []transport.Q
 func (m *treeSync) attrsOf(entry treeEntry, attrs hostfile.Attrs) hostfile.Attrs {
 	if m.RemoteSrc && entry.base != treeTop(m.Src) {
 		attrs = attrs.WithoutContext()
-		attrs.InheritsContext = true
+		attrs.InheritsContext, attrs.Group = true, cmp.Or(attrs.Group, entry.group)
 	}
 	return attrs
 }
 
-func (m *treeSync) syncEntry(ctx context.Context, old transport.File, entry treeEntry) error {
+func (m *treeSync) syncEntry(ctx context.Context, host transport.Host, old transport.File, entry treeEntry) error {
 	switch {
 	case entry.kind == fs.ModeDir:
-		return m.syncFolder(ctx, old, entry)
+		return m.syncFolder(ctx, host, old, entry)
 	case m.keeps(old):
 		return nil
 	case entry.kind == fs.ModeSymlink && old.IsDir():
@@ -327,14 +377,16 @@ func (m *treeSync) syncEntry(ctx context.Context, old transport.File, entry tree
 	return file.put(ctx, m.last)
 }
 
-func (m *treeSync) syncFolder(ctx context.Context, old transport.File, entry treeEntry) error {
+func (m *treeSync) syncFolder(ctx context.Context, host transport.Host, old transport.File, entry treeEntry) (err error) {
 	attrs := m.attrsOf(entry, m.folderAttrs())
 	if m.RemoteSrc {
-		if attrs.Mode = nil; !old.Exists {
-			attrs.Mode = int(entry.mode)
-		}
-		if entry.base == treeTop(m.Src) && m.Mode != nil && m.Mode != preserveMode {
+		if attrs.Mode = nil; entry.base == treeTop(m.Src) && m.Mode != preserveMode {
 			attrs.Mode = m.Mode
+		}
+		if !old.Exists {
+			if attrs.Mode, err = m.openingMode(ctx, host, old.Path, entry.mode, attrs.Mode); err != nil {
+				return err
+			}
 		}
 	}
 	switch {
@@ -348,4 +400,18 @@ func (m *treeSync) syncFolder(ctx context.Context, old transport.File, entry tre
 		return m.batch.Adjust(ctx, old, attrs, true, nil)
 	}
 	return nil
+}
+
+// openingMode returns the mode with which the copy of a host's folder is made: its source's, as changed by the task's
+// mode if that is not nil. Only root can fill a read-only folder, so any other user closes it afterwards.
+func (m *treeSync) openingMode(ctx context.Context, host transport.Host, folder string, mode uint32, taskMode any) (int, error) {
+	account, err := host.Account(ctx)
+	if err == nil && taskMode != nil && taskMode != "" {
+		mode, err = hostfile.ResolveMode(taskMode, mode, true, account.Umask)
+	}
+	if err != nil || account.UID == 0 || mode&0o700 == 0o700 {
+		return int(mode), err
+	}
+	m.closing = append(m.closing, transport.SetAttrs{Path: folder, Attrs: transport.Attrs{Mode: &mode}})
+	return int(mode | 0o700), nil
 }
