@@ -1,32 +1,26 @@
-"""Converged tasks for iptables and firewalld, beside Ansible."""
+"""The modules iptables and firewalld, beside Ansible."""
 
 import contextlib
-import json
-import subprocess
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from rig import show
-
-WITH_FIREWALL = Path(__file__).resolve().parent.parent / "scripts" / "with-firewall"
+from contest import Contest, Task, Work
+from large_inputs import scaled
+from rig import beside
 
 # It fails outside the host's network namespace, so that a wrong connection cannot reach this machine's own rules.
 GUARD = {"raw": "isolated", "changed_when": False}
 
 
 @contextlib.contextmanager
-def firewall_host() -> Iterator[str]:
-    """The SSH configuration of a host, box, whose firewall is its own."""
-    describe_and_wait = ["sh", "-c", "printenv TEST_SSH_CONFIG && cat"]
-    with subprocess.Popen([WITH_FIREWALL, *describe_and_wait], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as started:
-        if not (config := started.stdout.readline().strip()):
-            sys.exit("the host did not start")
-        yield config
+def firewall_host(bench: Any) -> Iterator[Contest]:
+    """A host whose firewall is its own."""
+    with beside("with-firewall", variables=["TEST_SSH_CONFIG"]) as (config,):
+        inventory = bench.write("hosts.ini", f"box ansible_user=root ansible_ssh_common_args='-F {config}'\n")
+        yield Contest(bench, ["-i", inventory], {"pre_tasks": [GUARD]})
 
 
-def iptables_tasks(n: int) -> list[dict[str, Any]]:
+def iptables_tasks(n: int) -> list[Task]:
     chain = f"SITE{n}"
     return [{"iptables": options} for options in [
         {"chain": chain, "chain_management": True},
@@ -36,7 +30,7 @@ def iptables_tasks(n: int) -> list[dict[str, Any]]:
     ]]
 
 
-def firewalld_tasks(n: int) -> list[dict[str, Any]]:
+def firewalld_tasks(n: int) -> list[Task]:
     return [{"firewalld": options | {"state": "enabled", "permanent": True, "immediate": True}} for options in [
         {"service": ["http", "https", "dns", "ntp", "smtp"][n]},
         {"port": f"{8000 + n}/tcp"},
@@ -47,14 +41,32 @@ def firewalld_tasks(n: int) -> list[dict[str, Any]]:
 
 def firewalls(bench: Any) -> None:
     """20 converged tasks for iptables, and 20 for firewalld, in a network namespace of their own."""
-    with firewall_host() as config:
-        inventory = bench.write("hosts.ini", f"box ansible_user=root ansible_ssh_common_args='-F {config}'\n")
-        subprocess.run(["ssh", "-nF", config, "root@box", "start-firewalld"], check=True)
-        for work, tasks_for in [("iptables", iptables_tasks), ("firewalld", firewalld_tasks)]:
-            tasks = [GUARD, *(task for n in range(5) for task in tasks_for(n))]
-            playbook = bench.write("firewalls.yml", json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
-            bench.play("goplay", playbook, "-i", inventory)
-            timings = bench.race(playbook, "-i", inventory)
-            if any("changed=0" not in timing.output for timing in timings.values()):
-                sys.exit(f"{work}: a runner changed the converged firewall")
-            show(f"{work}, 20 converged tasks", timings)
+    with firewall_host(bench) as contest:
+        contest.shell("start-firewalld")
+        for name, tasks_for in [("iptables", iptables_tasks), ("firewalld", firewalld_tasks)]:
+            contest.converged(name, [task for n in range(5) for task in tasks_for(n)])
+
+
+def large_firewalls(bench: Any) -> None:
+    """iptables and firewalld, in a network namespace with thousands of rules."""
+    many = scaled(5000)
+    chain = f"{{ echo '*filter'; seq {many} | sed 's|.*|-A FORWARD -p tcp --dport & -j ACCEPT|'; echo COMMIT; }} | iptables-restore"
+    rule = {"iptables": {"chain": "FORWARD", "protocol": "udp", "destination_port": "53", "jump": "ACCEPT"}}
+    zone = (f"{{ echo '<zone>'; seq 2 2 {many * 2 // 5} | sed 's|.*|<port port=\"&\" protocol=\"tcp\"/>"
+            "<rule><port port=\"&\" protocol=\"udp\"/><accept/></rule>|'; echo '</zone>'; } >/etc/firewalld/zones/public.xml")
+    with firewall_host(bench) as contest:
+        contest.time([
+            Work(f"iptables, {many:,} rules, first", chain, rule),
+            Work(f"iptables, {many:,} rules, converged", "true", rule),
+            Work(f"iptables, flushing {many:,} rules", chain, {"iptables": {"chain": "FORWARD", "flush": True}}),
+        ])
+        contest.shell("mkdir -p /etc/firewalld/zones")
+        port = {"port": "53/udp", "state": "enabled", "permanent": True}
+        contest.time([Work(f"firewalld, offline, {many * 2 // 5:,} rules", zone, {"firewalld": port | {"offline": True}})])
+        contest.shell("start-firewalld")
+        for kind, entry in {"port": "53/udp", "rich_rule": "rule service name=dns accept"}.items():
+            task = {"firewalld": {kind: entry, "state": "enabled", "permanent": True, "immediate": True}}
+            contest.time([
+                Work(f"firewalld, a {kind} among {many * 2 // 5:,} rules, first", f"{zone}; firewall-cmd --reload", task),
+                Work(f"firewalld, a {kind} among {many * 2 // 5:,} rules, converged", "true", task),
+            ])

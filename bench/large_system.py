@@ -1,19 +1,14 @@
 """The modules that manage a machine, each at a large size, beside Ansible."""
 
-import json
-import re
-import sys
 from dataclasses import replace
 from typing import Any
 
+from contest import Contest, Work
 from large_inputs import scaled
 from machine import machine
-from rig import Timing, show
 
 
-def works(many: int) -> list[tuple[str, str, dict[str, Any]]]:
-    """Each work's name, the script that brings the machine back to where it starts, and its task."""
-
+def works(many: int) -> list[Work]:
     def fill(path: str, line: str) -> str:
         """A script that adds many lines to the file as it was at first. Each & is a number."""
         return f"touch {path}; cp -n {path} {path}~; {{ cat {path}~; seq 10000 {9999 + many} | sed 's|.*|{line}|'; }} >{path}; "
@@ -24,43 +19,30 @@ def works(many: int) -> list[tuple[str, str, dict[str, Any]]]:
     units = f"for n in $(seq {many // 20}); do printf '[Service]\\nExecStart=/bin/true\\n' >/etc/systemd/system/bench$n.service; done; systemctl daemon-reload"
     installed = "{{ ansible_facts.packages | list }}"
     return [
-        (f"cron, {many:,} jobs", fill("/etc/cron.d/bench", "#Ansible: job&\\n0 0 31 2 * root true"),
-         {"cron": {"name": "new", "cron_file": "bench", "user": "root", "job": "true", "month": "2", "day": "31"}}),
-        (f"mount, {many:,} lines", fill("/srv/fstab", "tmpfs /mnt/& tmpfs defaults 0 0"),
-         {"ansible.posix.mount": {"fstab": "/srv/fstab", "path": "/mnt/new", "src": "tmpfs", "fstype": "tmpfs", "state": "present"}}),
-        (f"sysctl's file, {many:,} lines", fill("/srv/sysctl.conf", "bench.key&=1"),
-         {"ansible.posix.sysctl": {"sysctl_file": "/srv/sysctl.conf", "name": "bench.new", "value": "1", "reload": False}}),
-        (f"git, {many:,} files", tree, {"git": {"repo": "/srv/tree", "dest": "/srv/copy"}}),
-        (f"synchronize, {many:,} files", tree, {"ansible.posix.synchronize": {"src": "/srv/tree/", "dest": "/srv/copy"}, "delegate_to": "box"}),
-        ("apt, every installed package", "true", {"block": [{"package_facts": {}}, {"apt": {"name": installed}}]}),
-        (f"apt_repository, {many:,} lines", fill("/etc/apt/sources.list.d/bench.list", "# deb file:/srv/r& stable main") + "rm -f /etc/apt/sources.list.d/new.list",
-         {"apt_repository": {"repo": "deb file:/srv/new stable main", "filename": "new", "update_cache": False}}),
-        (f"yum_repository, {many:,} repositories", fill("/srv/bench.repo", "[r&]\\nname = r\\nbaseurl = file:/srv/r&"),
-         {"yum_repository": {"reposdir": "/srv", "file": "bench", "name": "new", "description": "new", "baseurl": "file:/srv/new"}}),
-        (f"service_facts, {many // 20:,} units", units, {"service_facts": {}}),
-        (f"systemd_service, {many // 20:,} units", "true", {"systemd_service": {"name": "bench1", "state": "stopped", "daemon_reload": True}}),
-        (f"user, {many:,} accounts", accounts, {"user": {"name": "new", "groups": "u10001", "create_home": False}}),
-        (f"group, {many:,} groups", accounts, {"group": {"name": "new"}}),
-        (f"getent, {many:,} accounts", accounts, {"getent": {"database": "passwd"}}),
+        Work(f"cron, {many:,} jobs", fill("/etc/cron.d/bench", "#Ansible: job&\\n0 0 31 2 * root true"),
+             {"cron": {"name": "new", "cron_file": "bench", "user": "root", "job": "true", "month": "2", "day": "31"}}),
+        Work(f"mount, {many:,} lines", fill("/srv/fstab", "tmpfs /mnt/& tmpfs defaults 0 0"),
+             {"ansible.posix.mount": {"fstab": "/srv/fstab", "path": "/mnt/new", "src": "tmpfs", "fstype": "tmpfs", "state": "present"}}),
+        Work(f"sysctl's file, {many:,} lines", fill("/srv/sysctl.conf", "bench.key&=1"),
+             {"ansible.posix.sysctl": {"sysctl_file": "/srv/sysctl.conf", "name": "bench.new", "value": "1", "reload": False}}),
+        Work(f"git, {many:,} files", tree, {"git": {"repo": "/srv/tree", "dest": "/srv/copy"}}),
+        Work(f"synchronize, {many:,} files", tree, {"ansible.posix.synchronize": {"src": "/srv/tree/", "dest": "/srv/copy"}, "delegate_to": "box"}),
+        Work("apt, every installed package", "true", {"block": [{"package_facts": {}}, {"apt": {"name": installed}}]}),
+        Work(f"apt_repository, {many:,} lines", fill("/etc/apt/sources.list.d/bench.list", "# deb file:/srv/r& stable main") + "rm -f /etc/apt/sources.list.d/new.list",
+             {"apt_repository": {"repo": "deb file:/srv/new stable main", "filename": "new", "update_cache": False}}),
+        Work(f"yum_repository, {many:,} repositories", fill("/srv/bench.repo", "[r&]\\nname = r\\nbaseurl = file:/srv/r&"),
+             {"yum_repository": {"reposdir": "/srv", "file": "bench", "name": "new", "description": "new", "baseurl": "file:/srv/new"}}),
+        Work(f"service_facts, {many // 20:,} units", units, {"service_facts": {}}),
+        Work(f"systemd_service, {many // 20:,} units", "true", {"systemd_service": {"name": "bench1", "state": "stopped", "daemon_reload": True}}),
+        Work(f"user, {many:,} accounts", accounts, {"user": {"name": "new", "groups": "u10001", "create_home": False}}),
+        Work(f"group, {many:,} groups", accounts, {"group": {"name": "new"}}),
+        Work(f"getent, {many:,} accounts", accounts, {"getent": {"database": "passwd"}}),
     ]
 
 
 def system(bench: Any) -> None:
     """The modules for jobs, mounts, repositories, packages, services and accounts, on a throwaway machine that has thousands of them."""
     with machine() as (server, inventory):
-        bench = replace(bench, server=server)
-
-        def play(runner: str, task: dict[str, Any]) -> Timing:
-            plays = [{"hosts": "all", "gather_facts": False, "become": True, "tasks": [task]}]
-            return bench.play(runner, bench.write("system.yml", json.dumps(plays)), "-i", inventory)
-
-        def afresh(runner: str, script: str, task: dict[str, Any]) -> Timing:
-            play("goplay", {"shell": {"cmd": script}})
-            return play(runner, task)
-
-        play("goplay", {"apt": {"name": ["cron", "git", "rsync", "python3-apt"], "install_recommends": False}})
-        for work, script, task in works(scaled(5000)):
-            timings = bench.medians(bench.having("goplay", "ansible"), lambda runner: afresh(runner, script, task))
-            if len({tuple(re.findall(r"ok=\d+ +changed=\d+", timing.output)) for timing in timings.values()}) > 1:
-                sys.exit(f"{work}: the runners' recaps differ")
-            show(work, timings)
+        contest = Contest(replace(bench, server=server), ["-i", inventory], {"become": True})
+        contest.play("goplay", {"apt": {"name": ["cron", "git", "rsync", "python3-apt"], "install_recommends": False}})
+        contest.time(works(scaled(5000)))

@@ -4,25 +4,18 @@ import contextlib
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from rig import Server
-
-WITH_HOST = Path(__file__).resolve().parent.parent / "scripts" / "with-host"
+from rig import Server, beside
 
 
 @contextlib.contextmanager
 def machine() -> Iterator[tuple[Server, Path]]:
     """The machine's sshd, and an inventory with its user, whose sudo asks for a password. It has Python, for Ansible."""
-    describe_and_wait = ["sh", "-c", "printenv TEST_SSH_CONFIG TEST_PASSWORD && cat"]
-    with (subprocess.Popen([WITH_HOST, "--python", *describe_and_wait], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as booted,
+    with (beside("with-host", "--python", variables=["TEST_SSH_CONFIG", "TEST_PASSWORD"]) as (config, password),
           tempfile.TemporaryDirectory(prefix="machine") as name):
-        config, password = (booted.stdout.readline().strip() for _ in range(2))
-        if not password:
-            sys.exit("the machine did not boot")
         subprocess.run(["ssh", "-nF", config, "root@box", "apt-get -qq update"], check=True)
         folder, settings = Path(name), dict(re.findall(r"(\w+) (.+)", Path(config).read_text()))
         shutil.copy(settings["IdentityFile"], folder / "user")

@@ -15,6 +15,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+SCRIPTS = Path(__file__).resolve().parent.parent / "scripts"
+
 
 @dataclass
 class Timing:
@@ -41,6 +43,17 @@ def show(work: str, timings: dict[str, Timing]) -> None:
     peers = "".join(f"; {name} {timing.seconds:.2f} s ({timing.seconds / ours.seconds:.2f}x)"
                     for name, timing in timings.items() if name != "goplay")
     print(f"{work}: goplay {ours.seconds:.3f} s, {ours.megabytes:.0f} MB{peers}", flush=True)
+
+
+@contextlib.contextmanager
+def beside(script: str, *flags: str, variables: list[str]) -> Iterator[list[str]]:
+    """Keep the test bed of one of scripts/with-* running, and give the values of its variables."""
+    describe_and_wait = ["sh", "-c", f"printenv {' '.join(variables)} && cat"]
+    with subprocess.Popen([SCRIPTS / script, *flags, *describe_and_wait], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as started:
+        values = [started.stdout.readline().strip() for _ in variables]
+        if not all(values):
+            sys.exit(f"{script} did not start")
+        yield values
 
 
 @dataclass
