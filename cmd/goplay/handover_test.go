@@ -8,15 +8,19 @@ import (
 
 func TestHandedOver(t *testing.T) {
 	t.Parallel()
-	overSSH := testenv.SSHD(t).Env()
+	server := testenv.SSHD(t)
 	withEachAnsible(t, func(t *testing.T, path string) {
 		for _, name := range []string{"action-plugins", "handover-reporting", "handover-values", "handover-limits", "handover-network"} {
 			t.Run(name, func(t *testing.T) { checkPythonCase(t, name, path, localTransport) })
 		}
-		for _, name := range []string{"connection-plugins", "handover-acts"} {
-			t.Run(name, func(t *testing.T) { checkPythonCase(t, name, append([]string{path}, overSSH...)...) })
-		}
+		overSSH := append([]string{path}, server.Env()...)
+		t.Run("handover-acts", func(t *testing.T) { checkPythonCase(t, "handover-acts", overSSH...) })
+		t.Run("connection-plugins", func(t *testing.T) {
+			testenv.SkipIfQuick(t)
+			checkPythonCase(t, "connection-plugins", overSSH...)
+		})
 		t.Run("winrm", func(t *testing.T) {
+			testenv.SkipIfQuick(t)
 			checkPythonCase(t, "winrm", append(testenv.WinRMCluster(t), path, "REPOSITORY="+testenv.Repository(t))...)
 		})
 	})

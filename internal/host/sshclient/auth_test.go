@@ -144,6 +144,9 @@ func TestPasswords(t *testing.T) {
 	box.Run(t, "sed -i 's/pam_unix.so/& nodelay/' /etc/pam.d/common-auth")
 	for _, methods := range []string{"password", "keyboard-interactive", "password keyboard-interactive", "publickey,keyboard-interactive"} {
 		t.Run(methods, func(t *testing.T) {
+			if methods != "password keyboard-interactive" {
+				testenv.SkipIfQuick(t)
+			}
 			box.Run(t, fmt.Sprintf(`printf '%%s\n' 'KbdInteractiveAuthentication yes' 'Match User deploy' 'AuthenticationMethods %s' \
 				>/etc/ssh/sshd_config.d/zz.conf && systemctl reset-failed && systemctl restart ssh`, methods))
 			for _, choice := range []Choice{Builtin, System} {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -44,6 +45,8 @@ var backends = []struct {
 		return Settings{Kind: "chroot", Name: "/"}
 	}},
 }
+
+var quickBackends = []string{"local", "busybox", "ssh"}
 
 func settingsFor(client sshclient.Choice, server *testenv.Server) Settings {
 	s := sshSettings(server)
@@ -121,6 +124,9 @@ type suite []struct {
 func (tests suite) runOnEachBackend(t *testing.T) {
 	for _, backend := range backends {
 		t.Run(backend.name, func(t *testing.T) {
+			if !slices.Contains(quickBackends, backend.name) {
+				testenv.SkipIfQuick(t)
+			}
 			host := newTestPool(t).Host(backend.settings(t), Become{}, map[string]string{"FROM_TASK": "task"})
 			for _, test := range tests {
 				t.Run(test.name, func(t *testing.T) {

@@ -33,6 +33,7 @@ func TestAHostThatFallsSilentIsDropped(t *testing.T) {
 }
 
 func TestEndlessOutputFailsOnlyItsHost(t *testing.T) {
+	testenv.SkipIfQuick(t)
 	p := newProject(t, testenv.SSHD(t), `
 - shell: "{{ 'echo $$ >' ~ dir ~ 'pid; exec yes' if inventory_hostname == 'noisy' else 'true' }}"
 - ping:`)

@@ -39,6 +39,9 @@ func TestStoppingAptLeavesDpkgConfigured(t *testing.T) {
 		{"timed-out", "become: true, timeout: 20", 0, 2},
 	} {
 		t.Run(stop.name, func(t *testing.T) {
+			if stop.name != "interrupted" {
+				testenv.SkipIfQuick(t)
+			}
 			box.Run(t, "name="+stop.name+"; "+slowPackage)
 			p := newProject(t, &testenv.Server{Config: box.SSHConfig}, fmt.Sprintf("\n- {apt: {name: %s}, %s}", stop.name, stop.keywords))
 			p.write("hosts.ini", string(inventory))
