@@ -37,7 +37,7 @@ func (d *Dialer) open(ctx context.Context, r *route) (net.Conn, error) {
 	}
 	conn, err := dialer.DialContext(ctx, r.network, r.address())
 	if err == nil || ctx.Err() != nil {
-		return conn, err
+		return withQuickAcks(conn), err
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		return nil, fmt.Errorf("could not resolve the host name: %s", lookup.Err)
