@@ -29,7 +29,9 @@ type trial struct {
 
 func (m *helm) try(ctx context.Context) trial {
 	values, stdin := m.valueFlags()
-	args := slices.Concat(m.upgradeFlags(), flags{"--dry-run=server"}, m.renderFlags(), values, flags{m.Name, m.Chart})
+	// Validation takes most of a dry run's time, only to learn for each object that it is the server's job.
+	dryRun := flags{"--dry-run=server", "--disable-openapi-validation"}
+	args := slices.Concat(m.upgradeFlags(), dryRun, m.renderFlags(), values, flags{m.Name, m.Chart})
 	record, err := m.helm.askJSON(ctx, stdin, args...)
 	return trial{mapAt(record), err, time.Now()}
 }
@@ -121,7 +123,7 @@ func (m *helm) steadyDifferences(ctx context.Context, found *release, next trial
 		return nil, err
 	}
 	// helm template renders revision 1, which the upgrade never has.
-	args := flags{"template", "--validate", "--dry-run=server", "--values=-"}
+	args := flags{"template", "--validate", "--disable-openapi-validation", "--dry-run=server", "--values=-"}
 	args.when(found.revision() > 1, "--is-upgrade")
 	again, err := m.helm.ask(ctx, valuesText(valuesOf(next.record)), slices.Concat(args, m.renderFlags(), flags{m.Name, m.Chart})...)
 	if err != nil {
