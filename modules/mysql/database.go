@@ -88,11 +88,10 @@ func (m *database) plan(ctx context.Context, task *modules.Task) (plan modules.P
 			}
 			continue
 		}
-		step := dbserver.NewStep(product.Subject("database", name), exists, !exists)
-		heading, statement := m.statement(name)
-		s.act(&step, heading, statement)
-		plan.Steps, commands = append(plan.Steps, step), append(commands, statement)
+		plan.Steps = append(plan.Steps, dbserver.NewStep(product.Subject("database", name), exists, !exists))
+		commands = append(commands, m.statement(name))
 	}
+	m.giveActions(s, plan.Steps, commands)
 	if transfers {
 		step, shown, err := m.transferStep(ctx, task, s)
 		if err != nil {
@@ -110,11 +109,26 @@ func (m *database) plan(ctx context.Context, task *modules.Task) (plan modules.P
 	return plan, nil
 }
 
-// statement returns what drops or creates a database, and the heading for its failure.
-func (m *database) statement(name string) (heading, statement string) {
+// giveActions has one client run all the statements but the first. That one runs alone, so that a task which fails
+// halfway knows that it has changed something.
+func (m *database) giveActions(s *session, steps []modules.Step, statements []string) {
+	heading := "error creating database: "
 	if m.State == "absent" {
-		return "error deleting database: ", "DROP DATABASE " + identifier(name)
+		heading = "error deleting database: "
 	}
-	return "error creating database: ", "CREATE DATABASE " + identifier(name) +
+	if len(steps) > 0 {
+		s.act(&steps[0], heading, statements[0])
+	}
+	if len(steps) > 1 {
+		s.act(&steps[1], heading, statements[1:]...)
+	}
+}
+
+// statement returns what drops or creates a database.
+func (m *database) statement(name string) string {
+	if m.State == "absent" {
+		return "DROP DATABASE " + identifier(name)
+	}
+	return "CREATE DATABASE " + identifier(name) +
 		when(m.Encoding != "", " CHARACTER SET "+literal(m.Encoding)) + when(m.Collation != "", " COLLATE "+literal(m.Collation))
 }
