@@ -136,15 +136,20 @@ func (l *login) addresses(socket string) [][]string {
 // unverified keeps newer clients of MariaDB from insisting on TLS, which Ansible's drivers do not.
 const unverified = "--loose-skip-ssl-verify-server-cert"
 
-// command returns the client with statements as its input. In binary mode, it has no commands of its own.
-func (s *session) command(statements ...string) change.Command {
+// arguments are the client's. In binary mode, it has no commands of its own.
+func (s *session) arguments() []string {
 	arguments := append([]string{
 		"--no-defaults", "--batch", "--binary-mode", "--default-character-set=utf8mb4", unverified, "--connect-timeout=" + strconv.Itoa(s.timeout),
 	}, s.routes[0].arguments...)
 	if s.database != "" {
 		arguments = append(arguments, "--database="+s.database)
 	}
-	command := change.Command{Argv: transport.Script(clientScript, arguments...), Stdin: s.prelude + strings.Join(statements, ";\n") + ";\n"}
+	return arguments
+}
+
+// command returns the client with statements as its input.
+func (s *session) command(statements ...string) change.Command {
+	command := change.Command{Argv: transport.Script(clientScript, s.arguments()...), Stdin: s.prelude + strings.Join(statements, ";\n") + ";\n"}
 	if password := s.routes[0].password; password != "" {
 		command.Env = map[string]string{"MYSQL_PWD": password}
 	}
@@ -165,7 +170,7 @@ func (s *session) read(ctx context.Context, statements ...string) ([]table, erro
 	}
 	tables := make([]table, len(statements))
 	for {
-		out, err := s.command(script...).Ask(ctx, s.host)
+		out, err := dbserver.Ask(ctx, s.host, transport.Inline(clientScript, s.arguments()...), s.command(script...))
 		if err != nil {
 			return tables, err
 		}

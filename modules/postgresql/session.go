@@ -47,6 +47,8 @@ type session struct {
 	// client is psql without its input, and prelude the start of that.
 	client  change.Command
 	prelude string
+	// arguments are psql's own.
+	arguments []string
 }
 
 var (
@@ -88,7 +90,8 @@ func (l *login) session(host transport.Host, database string) (*session, error) 
 			pairs = append(pairs, name+"='"+parameterQuotes.Replace(parameters[name])+"'")
 		}
 	}
-	s.client.Argv = transport.Script(psqlScript, "-XqAtw", "-v", "ON_ERROR_STOP=1", "-d", strings.Join(pairs, " "))
+	s.arguments = []string{"-XqAtw", "-v", "ON_ERROR_STOP=1", "-d", strings.Join(pairs, " ")}
+	s.client.Argv = transport.Script(psqlScript, s.arguments...)
 	return s, nil
 }
 
@@ -120,7 +123,7 @@ func (s *session) read(ctx context.Context, script string, targets ...any) (stri
 	if err != nil {
 		return "", err
 	}
-	out, err := command.Ask(ctx, s.host)
+	out, err := dbserver.Ask(ctx, s.host, transport.Inline(psqlScript, s.arguments...), command)
 	if err != nil {
 		return "", err
 	} else if err := complaint(out, "Database query failed"); err != nil {

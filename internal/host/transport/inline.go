@@ -1,10 +1,13 @@
 package transport
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"strconv"
 	"strings"
+
+	"goplay/internal/python/shellwords"
 )
 
 // inlineScript is shell code, and the arguments that it gets as $1 and on.
@@ -43,20 +46,29 @@ func (o *opening) send(ctx context.Context, s *shell) {
 	go func() { reply <- s.askInline(ctx, o.code, nil) }()
 }
 
-func (r remote) runInline(ctx context.Context, command Command) (int, error) {
+func (r remote) runInline(ctx context.Context, command Command, input []byte) (int, error) {
 	environment, err := defineEnvironment(command.Env)
 	if err != nil {
 		return 0, err
 	}
-	first := &opening{code: environment + "(gp_enter_inline\n" + call(append([]string{"set", "--"}, command.inline.args...)...) +
-		command.inline.code + "\n)\ngp_leave_inline"}
+	first := &opening{code: environment}
+	c := claim{how: querying, needsEnvironment: true, canCheckItself: true, opening: first}
+	if len(input) > 0 {
+		// The request has to wait until the shell has said whether printf is its own.
+		c.opening = nil
+		first.code += "printf " + shellwords.Quote(asFormat(input)) + " 2>/dev/null | "
+	}
+	first.code += "(gp_enter_inline\n" + call(append([]string{"set", "--"}, command.inline.args...)...) + command.inline.code + "\n)\ngp_leave_inline"
 	var reply inlineReply
-	err = r.use(ctx, claim{how: querying, needsEnvironment: true, canCheckItself: true, opening: first}, func(t turn) error {
+	err = r.use(ctx, c, func(t turn) error {
 		code := first.code
 		if command.sequel != nil {
 			code += "\n" + command.sequel.code(t.shell) + "gp_say end"
 		}
 		switch {
+		case int64(len(input)) > t.inlineLimit:
+			command.Stdin = bytes.NewReader(input)
+			reply.Code, reply.err = t.run(ctx, command, runOptions{checkBefore: t.checkFresh, temp: r.temp})
 		case first.sentTo == t.shell:
 			first.sentTo, reply = nil, <-first.reply
 		case t.checkFresh:

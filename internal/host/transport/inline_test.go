@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"path/filepath"
@@ -19,6 +20,15 @@ func TestInlineScripts(t *testing.T) {
 			equal(s, "output", string(out.Stdout), awkward)
 			equal(s, "error output", string(out.Stderr), s.sh(`echo "$FROM_TASK $PATH ${LC_ALL-unset}"`))
 			equal(s, "exit code", out.Code, 3)
+		}},
+		{"get their input, whether or not they read it", func(s subject) {
+			for _, data := range [][]byte{[]byte("-"), []byte(awkward), randomBytes(maxInlineInput), randomBytes(maxInlineInput + 1)} {
+				reader, deaf := Inline("cat; exit 3"), Inline("true")
+				reader.Stdin, deaf.Stdin = bytes.NewReader(data), bytes.NewReader(data)
+				out := s.run(reader)
+				equal(s, "output", string(out.Stdout), string(data))
+				equal(s, "exit codes", [2]int{out.Code, s.run(deaf).Code}, [2]int{3, 0})
+			}
 		}},
 		{"may fill both outputs", func(s subject) {
 			out := s.run(Inline(`head -c 3000000 /dev/zero >&2; head -c 3000000 /dev/zero`))

@@ -164,9 +164,6 @@ func (r remote) account(ctx context.Context) (*Account, error) {
 }
 
 func (r remote) run(ctx context.Context, command Command) (int, error) {
-	if command.inline != nil && r.settings.hasUsualShell() {
-		return r.runInline(ctx, command)
-	}
 	c := claim{how: acting, needsEnvironment: true}
 	if command.ReadOnly {
 		c.how = querying
@@ -181,6 +178,9 @@ func (r remote) run(ctx context.Context, command Command) (int, error) {
 		}
 	}
 	c.once = len(start) > maxInlineInput
+	if command.inline != nil && r.settings.hasUsualShell() && !c.once {
+		return r.runInline(ctx, command, start)
+	}
 	c.canCheckItself = !c.once
 	var code int
 	err := r.use(ctx, c, func(t turn) (err error) {

@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 
 	"goplay/internal/diag"
 	"goplay/internal/host/change"
+	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/picture"
+	"goplay/internal/host/transport"
 	"goplay/modules"
 )
 
@@ -53,6 +56,14 @@ func (p Product) MayChangeAnything(ctx context.Context, task *modules.Task) {
 	if _, err := task.Host.Account(ctx); err == nil {
 		picture.From(ctx).Also(p.contents(), nil)
 	}
+}
+
+// Ask runs an inline script that starts a client, with the command's environment and input, which must change nothing.
+// Watching over a client would take half as long as the client itself. So if the task is stopped, the client ends only
+// when its server has answered.
+func Ask(ctx context.Context, host transport.Host, client transport.Command, like change.Command) (hostcmd.Output, error) {
+	client.Env, client.Stdin = like.Env, strings.NewReader(like.Stdin)
+	return hostcmd.Do(ctx, host, client)
 }
 
 // Refusal is the error of a client that is missing, cannot log in, or lacks an object that the task needs.
