@@ -90,6 +90,8 @@ type treeSync struct {
 	last *delivery
 	// closing has the new folders that their owner could not fill with their final mode.
 	closing []transport.Change
+	// makesFolder says that one of the entries is a new folder.
+	makesFolder bool
 }
 
 // localTree lists a folder of the controller, each folder before its contents.
@@ -151,10 +153,18 @@ func (m *copier) planRemoteTree(ctx context.Context, task *modules.Task, src tra
 			kind:   file.Type, target: file.LinkTarget, modified: file.Modified, label: file.Context,
 		})
 	}
+	if err := m.dropSetIDs(ctx, task.Host, entries); err != nil {
+		return modules.Plan{}, err
+	}
 	sync := treeSync{copier: m, batch: hostfile.NewBatch(task)}
 	dest, err := sync.plan(ctx, task, entries)
 	if err != nil {
 		return failedAt(dest, err)
+	}
+	if sync.makesFolder {
+		if err := refuseACLs(ctx, task.Host, src.Path); err != nil {
+			return modules.Plan{}, err
+		}
 	}
 	if err := sync.ownStrays(ctx, task.Host, entries); err != nil {
 		return modules.Plan{}, err
@@ -384,6 +394,7 @@ func (m *treeSync) syncFolder(ctx context.Context, host transport.Host, old tran
 			attrs.Mode = m.Mode
 		}
 		if !old.Exists {
+			m.makesFolder = true
 			if attrs.Mode, err = m.openingMode(ctx, host, old.Path, entry.mode, attrs.Mode); err != nil {
 				return err
 			}

@@ -24,7 +24,8 @@ var unarchiveDefinition = modules.Definition{
 	Summary: "Unpacks a tar or zip archive into a folder on the host.",
 	Notes: "The host needs tar or unzip. Finding out whether anything differs writes nothing. When something does, the archive is " +
 		"unpacked in a private folder and what differs is moved into place, which takes room for a second copy, in dest or in the " +
-		"temporary folder. What is unpacked inherits the default ACL of the private folder, not that of a folder below dest. A file whose time alone differs is left as it is. Check mode skips the task if only unpacking can tell: " +
+		"temporary folder. What is unpacked inherits the default ACL of the private folder, not that of a folder below dest. " +
+		"A file whose time alone differs is left as it is. Check mode skips the task if only unpacking can tell: " +
 		"with options of unzip that rename files, or with a tar that is not GNU's and more than --strip-components.",
 	New: func() modules.Module { return &unarchive{} },
 }

@@ -133,7 +133,7 @@ func (b *Batch) compare(ctx context.Context, file transport.File, attrs Attrs, d
 	}
 	current := file.Mode
 	if len(reasons) > 0 && file.Type == 0 {
-		if current = afterChown(current); current != file.Mode {
+		if current = AfterChown(current); current != file.Mode {
 			wanted.Mode = new(current)
 		}
 	}
@@ -157,9 +157,9 @@ func (b *Batch) compare(ctx context.Context, file transport.File, attrs Attrs, d
 	return wanted, reasons, nil
 }
 
-// afterChown returns the mode that the system leaves a file whose owner or group changes, so that no set-ID bit
+// AfterChown returns the mode that the system leaves a file whose owner or group changes, so that no set-ID bit
 // passes to the new owner unless the task asks for it.
-func afterChown(mode uint32) uint32 {
+func AfterChown(mode uint32) uint32 {
 	const groupExecute = 0o010
 	if mode&groupExecute != 0 {
 		mode &^= setGID
