@@ -3,14 +3,12 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from contest import Contest, Task, Work
 from large_inputs import scaled
-from machine import machine
+from machine import TEST_BEDS, machine
 
-INSTALL = Path(__file__).resolve().parent.parent / "internal" / "test" / "testenv" / "databases.sh"
 AS_POSTGRES = {"become_user": "postgres"}
 
 
@@ -18,7 +16,7 @@ AS_POSTGRES = {"become_user": "postgres"}
 def servers(bench: Any) -> Iterator[Contest]:
     with machine() as (server, inventory):
         contest = Contest(replace(bench, server=server), ["-i", inventory], {"become": True})
-        contest.play("goplay", {"script": str(INSTALL)})
+        contest.play("goplay", {"script": str(TEST_BEDS / "databases.sh")})
         yield contest
 
 

@@ -10,6 +10,9 @@ from pathlib import Path
 
 from rig import Server, beside
 
+# The scripts with which the tests set up a machine.
+TEST_BEDS = Path(__file__).resolve().parent.parent / "internal" / "test" / "testenv"
+
 
 @contextlib.contextmanager
 def machine() -> Iterator[tuple[Server, Path]]:
