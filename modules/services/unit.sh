@@ -43,15 +43,22 @@ case $unit in
   *.service | *.socket | *.target | *.timer | *.path | *.mount | *.automount | *.swap | *.slice | *.scope | *.device) full=$unit ;;
   *) full=$unit.service ;;
 esac
-real=$unit shown=
-if [ -z "$has_properties" ]; then
+real=$unit shown='' code=''
+if [ "$boot" ] && [ -z "$has_properties" ]; then
+  # The pipeline only lets the two questions run side by side.
+  shown=$(systemctl "--$scope" show -- "$unit" | { setting=$(setting_of "$unit" </dev/null); printf '%s:%s:' $? "$setting"; exec cat; })
+  code=${shown%%:*} shown=${shown#*:}
+  setting=${shown%%:*} shown=${shown#*:}
+elif [ -z "$has_properties" ]; then
   shown=$(systemctl "--$scope" show -- "$unit")
   case $shown in *LoadState=*) ;; *) boot=${boot:-any} ;; esac
 fi
 
 if [ "$boot" ]; then
-  setting=$(setting_of "$unit")
-  code=$?
+  if [ -z "$code" ]; then
+    setting=$(setting_of "$unit")
+    code=$?
+  fi
   case $setting in
     alias | masked*)
       locate "$full" "$@" && target=$(readlink -f "$file") && target=${target##*/}

@@ -81,7 +81,7 @@ type Command struct {
 	// nothing running. It may then be run before its task's turn, and for a task that never runs.
 	Passive bool
 	// Pools says that a passive command may be given other commands' operands after its own, which are its last Operands
-	// arguments. Whoever reads its output then skips what is about the others.
+	// arguments. Whoever reads its output then skips what is about the others. It may run beside other questions.
 	Pools    bool
 	Operands int
 

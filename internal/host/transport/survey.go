@@ -112,13 +112,46 @@ type surveying struct {
 }
 
 func (v *surveying) code(s *shell) string {
-	var code strings.Builder
 	// An environment that a shell cannot set leaves the survey incomplete.
 	environment, err := defineEnvironment(v.env)
 	if err != nil || checkEnvironment(v.env) != nil {
 		return ":\n"
 	}
-	code.WriteString(environment)
+	var inTurn, pooled []string
+	if len(v.Queries) > 0 {
+		inTurn = append(inTurn, environment+v.inspection(s))
+	}
+	for i, command := range v.Commands {
+		environment, err := defineEnvironment(merged(v.env, command.Env))
+		ask := environment + call(slices.Concat([]string{"gp_ask", strconv.Itoa(i)}, command.Argv)...)
+		switch {
+		case err != nil:
+		case command.Pools:
+			pooled = append(pooled, ask)
+		default:
+			inTurn = append(inTurn, ask)
+		}
+	}
+	return sideBySide(strings.Join(inTurn, ""), pooled) + "gp_say complete\n"
+}
+
+// sideBySide returns code that runs some of the others beside the first, and prints the records of each in one piece.
+// It is for the commands that pool, which are the slow ones, and take no lock that another question could need.
+func sideBySide(first string, others []string) string {
+	const most = 3
+	if first == "" && len(others) > 0 {
+		first, others = others[0], others[1:]
+	}
+	beside := others[:min(len(others), most-1)]
+	code := first + strings.Join(others[len(beside):], "")
+	for _, other := range beside {
+		code = "{\n" + other + "} 8>&1 | {\n{\n" + code + "} </dev/null\ncat\n}\n"
+	}
+	return code
+}
+
+func (v *surveying) inspection(s *shell) string {
+	var code strings.Builder
 	var opened []string
 	for _, query := range v.Queries {
 		if query.opens() {
@@ -128,15 +161,7 @@ func (v *surveying) code(s *shell) string {
 	if slices.Sort(opened); len(opened) > 0 {
 		code.WriteString(call(slices.Concat([]string{"gp_avoid", strconv.Itoa(largestSurveyed)}, slices.Compact(opened))...))
 	}
-	if len(v.Queries) > 0 {
-		code.WriteString(s.inspection(v.Queries) + "gp_avoided=\n")
-	}
-	for i, command := range v.Commands {
-		if environment, err := defineEnvironment(merged(v.env, command.Env)); err == nil {
-			code.WriteString(environment + call(slices.Concat([]string{"gp_ask", strconv.Itoa(i)}, command.Argv)...))
-		}
-	}
-	return code.String() + "gp_say complete\n"
+	return code.String() + s.inspection(v.Queries) + "gp_avoided=\n"
 }
 
 // read gives the shell up if the answers take too long. A task that would never have run may have asked about a dead mount.

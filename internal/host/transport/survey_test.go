@@ -38,6 +38,28 @@ func TestSurveys(t *testing.T) {
 			}
 			equal(s, "output", fmt.Sprint(*got.Outputs[0]), fmt.Sprint(s.run(command)))
 		})},
+		{"keep apart the answers of commands that run side by side", throughAShell(func(s subject) {
+			for _, queries := range [][]Query{nil, {{Path: s.put("file", "text", 0o600), Content: true}}} {
+				survey := Survey{Queries: queries}
+				for n := range 6 {
+					// Each reads its input, and prints more than a pipe holds.
+					command := passive(Script(`cat; yes "$OWN" | head -n 50000; echo "$OWN" >&2; exit "$OWN"`)...)
+					command.Env, command.Pools = map[string]string{"OWN": fmt.Sprint(n)}, n != 3 || queries == nil
+					survey.Commands = append(survey.Commands, command)
+				}
+				got := Ask(s.Context(), s.Host, survey)
+				equal(s, "answers", [2]int{len(got.Files), len(got.Outputs)}, [2]int{len(queries), 6})
+				for _, file := range got.Files {
+					equal(s, "content", string(file.Content), "text")
+				}
+				for n, out := range got.Outputs {
+					line := fmt.Sprintln(n)
+					if out.Code != n || string(out.Stdout) != strings.Repeat(line, 50000) || !strings.HasSuffix(string(out.Stderr), line) {
+						s.Errorf("command %d got the code %d, %d bytes and %q", n, out.Code, len(out.Stdout), out.Stderr)
+					}
+				}
+			}
+		})},
 		{"leave out what is not plain", throughAShell(func(s subject) {
 			must(s, syscall.Mkfifo(s.dir+"pipe", 0o600))
 			must(s, os.WriteFile(s.dir+"large", []byte(strings.Repeat("x", 2<<20)), 0o600))
