@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -124,9 +125,18 @@ func (h *helmTool) command(stdin string, args ...string) change.Command {
 	return change.Command{Argv: slices.Concat([]string{h.program}, args), Env: h.env, Stdin: stdin}
 }
 
+// briefQuestions spend a sixth of their time on collecting the garbage of helm's start, unless GOGC is raised. The commands
+// that render a chart are left as they are, since they may need much memory.
+var briefQuestions = []string{"list", "status", "repo"}
+
 // ask runs a command that only reads, and returns what it printed.
 func (h *helmTool) ask(ctx context.Context, stdin string, args ...string) (string, error) {
-	out, err := h.command(stdin, args...).Ask(ctx, h.task.Host)
+	command := h.command(stdin, args...)
+	if slices.Contains(briefQuestions, args[0]) {
+		command.Env = maps.Clone(command.Env)
+		command.Env["GOGC"] = "400"
+	}
+	out, err := command.Ask(ctx, h.task.Host)
 	if _, missing := errors.AsType[*hostcmd.MissingError](err); missing && strings.Contains(h.program, "/") {
 		return "", fmt.Errorf("Error executing command %s: No such file or directory", h.program) //nolint:staticcheck,revive // Ansible's words
 	} else if err != nil || out.Code == 0 {
