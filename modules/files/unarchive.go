@@ -61,6 +61,8 @@ type unpacking struct {
 	tar tarProgram
 	// surveyed is what the archive holds. It is nil if only unpacking can tell.
 	surveyed *contents
+	// seen has the regular files that a comparison has found in the destination.
+	seen map[transport.Query]transport.File
 	// leftover is the stage in the destination, for as long as it may exist. touched is set once files move there.
 	leftover string
 	touched  bool
@@ -154,6 +156,27 @@ func (j *unpacking) inspect(ctx context.Context, queries ...transport.Query) ([]
 	}
 	j.dest, j.destItself = found[0], found[1]
 	return found[len(own):], nil
+}
+
+// inspectMembers spares the comparison after unpacking the regular files that the one before it has read. Unpacking
+// changes none of those, while it may add or alter a folder.
+func (j *unpacking) inspectMembers(ctx context.Context, queries []transport.Query) ([]transport.File, error) {
+	unseen := slices.DeleteFunc(slices.Clone(queries), func(query transport.Query) bool { return j.seen[query].Exists })
+	answers, err := j.inspect(ctx, unseen...)
+	if err != nil {
+		return nil, err
+	}
+	found, seen := make([]transport.File, len(queries)), map[transport.Query]transport.File{}
+	for i, query := range queries {
+		if found[i] = j.seen[query]; !found[i].Exists {
+			found[i], answers = answers[0], answers[1:]
+		}
+		if found[i].IsRegular() {
+			seen[query] = found[i]
+		}
+	}
+	j.seen = seen
+	return found, nil
 }
 
 func (m *unarchive) source(ctx context.Context, task *modules.Task) (hostfile.Source, error) {

@@ -51,7 +51,7 @@ func (j *unpacking) compare(ctx context.Context, content *contents) (*merge, err
 			queries[i].Checksum = "sha1"
 		}
 	}
-	found, err := j.inspect(ctx, queries...)
+	found, err := j.inspectMembers(ctx, queries)
 	if err != nil {
 		return nil, err
 	}
