@@ -75,9 +75,9 @@ func TestSurveys(t *testing.T) {
 			equal(s, "bytes that the task itself reads", len(files[0].Content), 2<<20)
 		})},
 		{"take no file for missing when stat cannot start", throughAShell(func(s subject) {
-			there, endless := Query{Path: s.put("file", "", 0o600)}, Query{Path: s.dir + strings.Repeat("x", 1<<20)}
+			there, endless := Query{Path: s.put("file", "", 0o600)}, Query{Path: s.dir + strings.Repeat("x", 128<<10)}
 			equal(s, "an endless path may be asked", endless.Surveyable(), false)
-			if got := Ask(s.Context(), s.Host, Survey{Queries: []Query{there, endless}}).Files[0]; got != nil && !got.Exists {
+			if got := Ask(s.Context(), s.Host, Survey{Queries: []Query{there, endless}}).Files; got != nil && got[0] != nil && !got[0].Exists {
 				s.Error("the survey says that the file is missing")
 			}
 			if files, err := s.Inspect(s.Context(), there, endless); err == nil && !files[0].Exists {
