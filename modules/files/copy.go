@@ -17,10 +17,10 @@ var copyDefinition = modules.Definition{
 	Name:          "ansible.builtin.copy",
 	ObservesFiles: true,
 	Summary:       "Puts a file, a folder or given text on the host.",
-	Notes:         "The result has no md5sum for a file above 64 MiB. As in Ansible, a file that remote_src replaces gets its source's mode and the task's user as its owner, unless the task names others. " +
+	Notes: "The result has no md5sum for a file above 64 MiB. As in Ansible, a file that remote_src replaces gets its source's mode and the task's user as its owner, unless the task names others. " +
 		"A folder on the host that has ACLs is left to Ansible's module. Otherwise the copy does not get its source's extended attributes, " +
 		"and a file in it is replaced, not rewritten, so other names of the old file keep the old content.",
-	New:           func() modules.Module { return &copier{} },
+	New: func() modules.Module { return &copier{} },
 }
 
 type copier struct {
