@@ -1,12 +1,14 @@
 """Times one task, or a converged list of them, under goplay and Ansible on the same host."""
 
+import contextlib
 import json
 import re
 import sys
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from machine import machine
 from rig import Timing, show
 
 Task = dict[str, Any]
@@ -56,3 +58,10 @@ class Contest:
         if any("changed=0" not in timing.output for timing in timings.values()):
             sys.exit(f"{name}: a runner changed the converged host")
         show(f"{name}, 20 converged tasks", timings)
+
+
+@contextlib.contextmanager
+def on_machine(bench: Any) -> Iterator[Contest]:
+    """A contest as root, through sudo, on a throwaway machine."""
+    with machine() as (server, inventory):
+        yield Contest(replace(bench, server=server), ["-i", inventory], {"become": True})

@@ -5,17 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from contest import Contest, Task, Work
+from contest import Contest, Task, Work, on_machine
 from large_inputs import scaled
-from machine import TEST_BEDS, machine
+from machine import TEST_BEDS
 
 AS_POSTGRES = {"become_user": "postgres"}
 
 
 @contextlib.contextmanager
 def servers(bench: Any) -> Iterator[Contest]:
-    with machine() as (server, inventory):
-        contest = Contest(replace(bench, server=server), ["-i", inventory], {"become": True})
+    with on_machine(bench) as contest:
         contest.play("goplay", {"script": str(TEST_BEDS / "databases.sh")})
         yield contest
 

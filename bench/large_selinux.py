@@ -1,11 +1,10 @@
 """The modules that edit an SELinux policy, beside Ansible."""
 
-from dataclasses import replace
 from typing import Any
 
-from contest import Contest, Work
+from contest import Work, on_machine
 from large_inputs import scaled
-from machine import TEST_BEDS, machine
+from machine import TEST_BEDS
 
 
 def large_selinux(bench: Any) -> None:
@@ -14,8 +13,7 @@ def large_selinux(bench: Any) -> None:
     ports = {"community.general.seport": anyway | {"ports": [str(40000 + n) for n in range(many // 10)], "proto": "tcp", "setype": "http_port_t"}}
     context = {"community.general.sefcontext": anyway | {"target": "/srv/new(/.*)?", "setype": "web_t"}}
     boolean = {"ansible.posix.seboolean": anyway | {"name": "web_can_connect", "state": True, "persistent": True}}
-    with machine() as (server, inventory):
-        contest = Contest(replace(bench, server=server), ["-i", inventory], {"become": True})
+    with on_machine(bench) as contest:
         contest.play("goplay", {"script": str(TEST_BEDS / "policy_store.sh")})
         contest.shell(f"seq {many} | sed 's|.*|fcontext -a -t web_t /srv/site&|' | semanage import; cp -a /var/lib/selinux/tiny /srv/store")
         restore = "rm -r /var/lib/selinux/tiny; cp -a /srv/store /var/lib/selinux/tiny; semodule --noreload --build"

@@ -1,11 +1,9 @@
 """The modules that manage a machine, each at a large size, beside Ansible."""
 
-from dataclasses import replace
 from typing import Any
 
-from contest import Contest, Work
+from contest import Work, on_machine
 from large_inputs import scaled
-from machine import machine
 
 
 def works(many: int) -> list[Work]:
@@ -42,7 +40,6 @@ def works(many: int) -> list[Work]:
 
 def system(bench: Any) -> None:
     """The modules for jobs, mounts, repositories, packages, services and accounts, on a throwaway machine that has thousands of them."""
-    with machine() as (server, inventory):
-        contest = Contest(replace(bench, server=server), ["-i", inventory], {"become": True})
+    with on_machine(bench) as contest:
         contest.play("goplay", {"apt": {"name": ["cron", "git", "rsync", "python3-apt"], "install_recommends": False}})
         contest.time(works(scaled(5000)))
