@@ -77,7 +77,9 @@ func TestSurveys(t *testing.T) {
 		{"take no file for missing when stat cannot start", throughAShell(func(s subject) {
 			there, endless := Query{Path: s.put("file", "", 0o600)}, Query{Path: s.dir + strings.Repeat("x", 128<<10)}
 			equal(s, "an endless path may be asked", endless.Surveyable(), false)
-			if got := Ask(s.Context(), s.Host, Survey{Queries: []Query{there, endless}}).Files; got != nil && got[0] != nil && !got[0].Exists {
+			if got := Ask(s.Context(), s.Host, Survey{Queries: []Query{there, endless}}).Files; len(got) != 2 {
+				s.Error("the survey failed")
+			} else if got[0] != nil && !got[0].Exists {
 				s.Error("the survey says that the file is missing")
 			}
 			if files, err := s.Inspect(s.Context(), there, endless); err == nil && !files[0].Exists {
