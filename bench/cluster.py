@@ -76,6 +76,7 @@ def release_works(bench: Any, many: int) -> list[Work]:
     return [
         Work(f"helm, {many:,} objects, first", clear, install),
         Work(f"helm, {many:,} objects, converged", "true", install),
+        Work(f"helm, {many:,} objects, upgrading one", f"helm upgrade large {install['helm']['chart_ref']} -n kube-public --reuse-values --set map0=other", install),
         Work(f"helm_info, {many:,} objects", "true", {"helm_info": release}, "result.status.manifest"),
     ]
 

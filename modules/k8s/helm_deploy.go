@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"goplay/internal/host/change"
@@ -20,38 +19,13 @@ import (
 	"goplay/modules"
 )
 
-// trial is the revision that helm's dry run would make.
-type trial struct {
-	record *value.Map
-	err    error
-	ended  time.Time
-}
-
-func (m *helm) try(ctx context.Context) trial {
-	values, stdin := m.valueFlags()
-	// Validation takes most of a dry run's time, only to learn for each object that it is the server's job.
-	dryRun := flags{"--dry-run=server", "--disable-openapi-validation"}
-	args := slices.Concat(m.upgradeFlags(), dryRun, m.renderFlags(), values, flags{m.Name, m.Chart})
-	record, err := m.helm.askJSON(ctx, stdin, args...)
-	return trial{mapAt(record), err, time.Now()}
-}
-
-// chart describes the chart in the terms of helm list.
-func (t trial) chart() *value.Map {
-	metadata := mapAt(t.record, "chart", "metadata")
-	return value.NewMap("chart", textAt(metadata, "name")+"-"+textAt(metadata, "version"), "app_version", textAt(metadata, "appVersion"))
-}
-
 func (r *release) chart() *value.Map {
 	return value.NewMap("chart", textAt(r.listed, "chart"), "app_version", textAt(r.listed, "app_version"))
 }
 
 func (m *helm) planDeployment(ctx context.Context) (modules.Plan, error) {
-	var next trial
-	var trying sync.WaitGroup
-	trying.Go(func() { next = m.try(ctx) })
-	found, err := m.helm.findRelease(ctx, m.Name, "--all")
-	if trying.Wait(); err != nil {
+	found, next, err := m.findAndTry(ctx)
+	if err != nil {
 		return modules.Plan{}, err
 	}
 	plan := m.idlePlan(found, "has the wanted chart, values and manifests")
