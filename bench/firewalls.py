@@ -61,10 +61,17 @@ def large_firewalls(bench: Any) -> None:
             Work(f"iptables, flushing {many:,} rules", chain, {"iptables": {"chain": "FORWARD", "flush": True}}),
         ])
         contest.shell("mkdir -p /etc/firewalld/zones")
-        port = {"port": "53/udp", "state": "enabled", "permanent": True}
-        contest.time([Work(f"firewalld, offline, {many * 2 // 5:,} rules", zone, {"firewalld": port | {"offline": True}})])
+        entries = {"port": "53/udp", "rich_rule": "rule service name=dns accept"}
+        for kind, entry in entries.items():
+            task = {kind: entry, "state": "enabled", "permanent": True, "offline": True}
+            name = f"firewalld, offline, a {kind} among {many * 2 // 5:,} rules"
+            contest.time([
+                Work(f"{name}, first", zone, {"firewalld": task}),
+                Work(f"{name}, converged", "true", {"firewalld": task}),
+                Work(f"{name}, removing", f"firewall-offline-cmd --add-{kind.replace('_', '-')}='{entry}'", {"firewalld": task | {"state": "disabled"}}),
+            ])
         contest.shell("start-firewalld")
-        for kind, entry in {"port": "53/udp", "rich_rule": "rule service name=dns accept"}.items():
+        for kind, entry in entries.items():
             task = {"firewalld": {kind: entry, "state": "enabled", "permanent": True, "immediate": True}}
             contest.time([
                 Work(f"firewalld, a {kind} among {many * 2 // 5:,} rules, first", f"{zone}; firewall-cmd --reload", task),

@@ -31,9 +31,11 @@ var actsThroughAFunction = map[string]string{
 // testsCheckMode lists the files that ask whether the task is in check mode, and why they must. Any other module plans the
 // same steps in both modes.
 var testsCheckMode = map[string]string{
-	"k8s/batch.go":       "passes it on to the API server",
-	"k8s/prune.go":       "passes it on to the API server, whose dry runs give the result",
-	"network/get_url.go": "as in Ansible, check mode asks the server with HEAD",
+	"firewall/firewalld.go": "a real run leaves it to the command that changes a zone to find a broken file or rule",
+	"k8s/helm_trial.go":     "a real run leaves it to the upgrade to find an object that the cluster cannot take",
+	"k8s/batch.go":          "passes it on to the API server",
+	"k8s/prune.go":          "passes it on to the API server, whose dry runs give the result",
+	"network/get_url.go":    "as in Ansible, check mode asks the server with HEAD",
 }
 
 func readsCheck(node ast.Node) bool {

@@ -44,7 +44,37 @@ func TestPortsThatFirewalldLeavesAsWritten(t *testing.T) {
 	}
 }
 
+const sampleFile = `<zone target="DROP"><service name="ssh"/><port port="80" protocol="tcp"/><port port="70-79" protocol="udp"/>
+<port port="75-85" protocol="udp"/><source ipset="office"/><masquerade enabled="no"/><!-- <service name="http"/> -->
+<rule family="ipv4"><source address="10.0.0.1" invert="True"/><service name="ftp"/><log><limit value="1/m"/></log><accept/></rule></zone>`
+
+func TestTheFileDecidesOnlyWhatIsSureToBeDue(t *testing.T) {
+	const rule = "rule family=ipv4 source not address=10.0.0.1 service name=ftp log limit value=1/minute "
+	for e, want := range map[entry]bool{
+		{serviceKind, "http", true}: true, {serviceKind, "ftp", true}: true, {serviceKind, "ssh", false}: true,
+		{serviceKind, "ssh", true}: false, {serviceKind, "http", false}: false,
+		{portKind, "81/tcp", true}: true, {portKind, "80/tcp", false}: true, {portKind, "http/tcp", true}: false,
+		{portKind, "70-85/udp", true}: false, {portKind, "70-79/udp", false}: false,
+		{sourceKind, "ipset:office", false}: true, {sourceKind, "ipset:office", true}: false,
+		{masqueradeKind, switchedOn, false}: false, {forwardKind, switchedOn, true}: true,
+		{targetKind, "ACCEPT", true}: true, {targetKind, "DROP", false}: true, {targetKind, "DROP", true}: false, {targetKind, "ACCEPT", false}: false,
+		{richRuleKind, rule + "drop", true}: true, {richRuleKind, rule + "accept", false}: true, {richRuleKind, rule + "accept", true}: false,
+		{richRuleKind, rule + "accept limit value=1/m", true}: false, {richRuleKind, rule + "drop", false}: false,
+		{zoneKind, "", false}: false,
+	} {
+		if _, got := dueIn(sampleFile, e); got != want {
+			t.Errorf("%s %q, wanted %v: due is %v", e.option, e.value, e.wanted, got)
+		}
+	}
+	for _, file := range []string{"", "<zone>", "<policy/>"} {
+		if _, isDue := dueIn(file, entry{serviceKind, "ssh", true}); isDue {
+			t.Errorf("%q is taken for a zone", file)
+		}
+	}
+}
+
 func FuzzZone(f *testing.F) {
+	f.Add(sampleFile)
 	f.Add(sampleListing)
 	f.Add(sampleReply)
 	f.Fuzz(func(t *testing.T, output string) {
@@ -52,7 +82,13 @@ func FuzzZone(f *testing.F) {
 			t.Error("a zone without a name")
 		}
 		(&zone{scopes: []scope{running}}).readReplies("public\n" + output)
-		ruleWords(output)
+		for _, k := range listedKinds {
+			_, toAdd := dueIn(output, entry{k, "80/tcp", true})
+			if _, toRemove := dueIn(output, entry{k, "80/tcp", false}); toAdd && toRemove {
+				t.Errorf("a %s is both there and missing", k.option)
+			}
+		}
+		dueIn(sampleFile, entry{richRuleKind, output, true})
 	})
 }
 

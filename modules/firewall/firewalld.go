@@ -155,7 +155,7 @@ func (m *firewalld) Plan(ctx context.Context, task *modules.Task) (plan modules.
 	if err := task.Lock(ctx, firewalldFolder); err != nil {
 		return plan, err
 	}
-	z, err := m.observe(ctx, task.Host)
+	z, err := m.observe(ctx, task)
 	if err != nil {
 		return plan, err
 	}
@@ -183,15 +183,19 @@ func (m *firewalld) Plan(ctx context.Context, task *modules.Task) (plan modules.
 }
 
 // observe reads the zone in the scopes that the task acts on.
-func (m *firewalld) observe(ctx context.Context, host transport.Host) (*zone, error) {
-	z := &zone{host: host, name: m.Zone, settings: map[scope]settings{}, settled: map[scope]bool{}}
+func (m *firewalld) observe(ctx context.Context, task *modules.Task) (*zone, error) {
+	z := &zone{host: task.Host, name: m.Zone, settings: map[scope]settings{}, settled: map[scope]bool{}}
 	if m.Permanent {
 		z.scopes = append(z.scopes, permanent)
 	}
 	if m.Immediate || !m.Permanent {
 		z.scopes = append(z.scopes, running)
 	}
-	if err := z.read(ctx); isYetToBeInstalled(ctx, err) {
+	var toChange entry
+	if !task.Check {
+		toChange = m.entry
+	}
+	if err := z.read(ctx, toChange); isYetToBeInstalled(ctx, err) {
 		z.name, z.guessed = cmp.Or(z.name, "(default)"), true
 	} else if err != nil {
 		return nil, err

@@ -38,6 +38,10 @@ func isPlainPort(text string) bool {
 
 var forwardedPorts = regexp.MustCompile(`^port=([^:]*):proto=(\w+):toport=([^:]*):`)
 
+func listedForward(port, protocol, toPort, toAddress string) string {
+	return "port=" + port + ":proto=" + protocol + ":toport=" + toPort + ":toaddr=" + toAddress
+}
+
 func isPlainForward(text string) bool {
 	match := forwardedPorts.FindStringSubmatch(text)
 	return match != nil && isPlainPort(match[1]+"/"+match[2]) && (match[3] == "" || isPlainPort(match[3]+"/"+match[2]))

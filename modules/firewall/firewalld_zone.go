@@ -36,7 +36,8 @@ type zone struct {
 	settings map[scope]settings
 	// offline says that firewalld is not running, so that only its files were read.
 	offline bool
-	// guessed says that a plan goes on without the real settings, and settled that it knows the task's entry from an earlier task.
+	// guessed says that a plan goes on without the real settings, and settled that the task's entry is known, from an
+	// earlier task of the plan or from the zone's file.
 	guessed bool
 	settled map[scope]bool
 }
@@ -52,8 +53,9 @@ const (
 var busScript string
 
 // read fills in the settings, and the default zone's name. firewall-cmd takes as long to start as dozens of questions on
-// the bus, so it is asked only if the bus gives no answer.
-func (z *zone) read(ctx context.Context) error {
+// the bus, so it is asked only if the bus gives no answer. toChange is the entry that the task is about to change if it
+// differs. It is empty in check mode.
+func (z *zone) read(ctx context.Context, toChange entry) error {
 	args := []string{z.name}
 	for _, s := range z.scopes {
 		args = append(args, string(s))
@@ -70,10 +72,14 @@ func (z *zone) read(ctx context.Context) error {
 			return err
 		}
 	}
-	if z.offline {
-		return z.list(ctx, permanent)
+	if !z.offline {
+		return nil
+	} else if toChange.kind != nil {
+		if isDue, err := z.readFile(ctx, toChange); isDue || err != nil {
+			return err
+		}
 	}
-	return nil
+	return z.list(ctx, permanent)
 }
 
 // readReplies takes in the output of busScript, unless that has a form which it does not know.
@@ -136,7 +142,7 @@ func (v variant) listed() (list []string, err error) {
 			if v.Type == "a(ss)" {
 				list = append(list, t[0]+"/"+t[1])
 			} else {
-				list = append(list, fmt.Sprintf("port=%s:proto=%s:toport=%s:toaddr=%s", t[0], t[1], t[2], t[3]))
+				list = append(list, listedForward(t[0], t[1], t[2], t[3]))
 			}
 		}
 	default:
