@@ -30,12 +30,24 @@ func database(name, key string, local bool) question {
 
 type answers map[question]string
 
+// operands returns the questions as lookup.sh takes them. A home without a path is that of the user who was asked for last.
+func operands(questions []question) (args []string) {
+	var user string
+	for _, q := range questions {
+		arg := q.kind + ":" + q.key
+		if strings.HasSuffix(q.kind, "passwd") {
+			user = arg
+		} else if q == (question{kind: "home"}) {
+			arg = "home-" + user
+		}
+		args = append(args, arg)
+	}
+	return args
+}
+
 // ask puts all the questions to the host in one round trip.
 func ask(ctx context.Context, host transport.Host, questions ...question) (answers, error) {
-	var args []string
-	for _, q := range questions {
-		args = append(args, q.kind, q.key)
-	}
+	args := operands(questions)
 	view := picture.From(ctx)
 	if view != nil {
 		if _, err := view.Account(ctx); err != nil {
@@ -43,17 +55,22 @@ func ask(ctx context.Context, host transport.Host, questions ...question) (answe
 		}
 		host = view.Real()
 	}
-	out, err := hostcmd.Look(ctx, host, transport.Script(lookupScript, args...)...)
+	out, err := hostcmd.Do(ctx, host, transport.Command{
+		Argv: transport.Script(lookupScript, args...), ReadOnly: true, Passive: true, Pools: true, Operands: len(args),
+	})
 	if err = cmp.Or(err, out.Err()); err != nil {
 		return nil, err
 	}
-	texts := strings.Split(out.Stdout, "\x00")
-	if len(texts) != len(questions)+1 {
-		return nil, fmt.Errorf("cannot read the host's accounts: %d answers to %d questions", len(texts)-1, len(questions))
+	texts, parts := map[string]string{}, strings.Split(out.Stdout, "\x00")
+	for i := 1; i+2 < len(parts) && len(parts)%2 == 0; i += 2 {
+		texts[parts[i]] = parts[i+1]
 	}
 	found := answers{}
 	for i, q := range questions {
-		found[q] = texts[i]
+		text, answered := texts[args[i]]
+		if found[q] = text; !answered {
+			return nil, fmt.Errorf("cannot read the host's accounts: there is no answer about %s %s", q.kind, q.key)
+		}
 	}
 	if view != nil {
 		err = found.allowForPlan(ctx, view, questions)

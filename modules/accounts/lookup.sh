@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Answers questions about accounts. The arguments are pairs of a kind and a key, and a NUL ends each answer.
+# Answers questions about accounts. Each argument is KIND:KEY. Its echo and its answer each stand between NULs.
 
 from_file() {
 	key=$2 awk -F: -v database="$1" \
@@ -14,16 +14,26 @@ from_anywhere() {
 	esac
 }
 
-user=
-while [ $# -gt 0 ]; do
+user='' described=''
+find_user() {
+	[ "$described" != "$1:$2" ] || return 0
+	described=$1:$2
 	case $1 in
-	passwd) user=$(from_anywhere passwd "$2") && printf %s "$user" ;;
-	local-passwd) user=$(from_file passwd "$2") && printf %s "$user" ;;
-	local-*) from_file "${1#local-}" "$2" ;;
-	group | shadow) from_anywhere "$1" "$2" ;;
-	home) home=${user%:*} && [ -e "${2:-${home##*:}}" ] && printf yes ;;
-	tool) command -v "$2" ;;
+	passwd) user=$(from_anywhere passwd "$2") ;;
+	*) user=$(from_file passwd "$2") ;;
+	esac || user=
+}
+
+for question; do
+	kind=${question%%:*} name=${question#*:}
+	printf '\0%s\0' "$question"
+	case $kind in
+	passwd | local-passwd) find_user "$kind" "$name" && printf %s "$user" ;;
+	home-passwd | home-local-passwd) find_user "${kind#home-}" "$name" && home=${user%:*} && [ -e "${home##*:}" ] && printf yes ;;
+	home) [ -e "$name" ] && printf yes ;;
+	local-*) from_file "${kind#local-}" "$name" ;;
+	group | shadow) from_anywhere "$kind" "$name" ;;
+	tool) command -v "$name" ;;
 	esac 2>/dev/null
-	printf '\0'
-	shift 2
 done
+printf '\0'
