@@ -18,8 +18,28 @@ var unitScript string
 //go:embed units.sh
 var unitsScript string
 
-// describeUnit returns what unit.sh prints of a unit.
+// describeUnit returns what unit.sh prints of a unit. It spares the host a systemctl is-enabled if the unit's files say
+// that it is enabled, and systemd agrees. Neither is enough alone: systemd's property is only as new as its last reload.
 func (m *systemd) describeUnit(ctx context.Context, host transport.Host, boot string) (hostcmd.Output, error) {
+	if boot == "any" {
+		if out, err := m.askAboutUnit(ctx, host, "likely"); err != nil || !isWrongGuess(out.Stdout) {
+			return out, err
+		}
+	}
+	return m.askAboutUnit(ctx, host, boot)
+}
+
+func isWrongGuess(description string) bool {
+	fields, shown := readReport(description)
+	if fields["guessed"] == "" {
+		return false
+	}
+	lines := strings.Split(shown, "\n")
+	return !slices.Contains(lines, "Id="+fields["guessed"]) || !slices.Contains(lines, "UnitFileState=enabled") ||
+		!slices.Contains(lines, "NeedDaemonReload=no")
+}
+
+func (m *systemd) askAboutUnit(ctx context.Context, host transport.Host, boot string) (hostcmd.Output, error) {
 	wanted := boot + ":" + m.Name
 	command := transport.Command{
 		Argv: transport.Script("describe() {\n"+unitScript+"}\n"+unitsScript, m.Scope, wanted), Env: m.env,

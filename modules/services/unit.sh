@@ -1,6 +1,6 @@
 #!/bin/sh
 # Describes a systemd unit. Arguments: its name, its scope, and what matters of its setting at boot: nothing, "any",
-# or "off" if it is to be disabled. A fourth says that units.sh has its properties already.
+# "off" if it is to be disabled, or "likely", which is "any" but allows a guess. A fourth says that units.sh has its properties already.
 unit=$1 scope=$2 boot=$3 has_properties=$4
 
 setting_of() { systemctl "--$scope" is-enabled -- "$1" 2>/dev/null; }
@@ -39,12 +39,27 @@ makes_links() {
   [ "$(assigned "$wanted" 'WantedBy|RequiredBy|UpheldBy|Alias' "$@")" ]
 }
 
+# Succeeds if the unit has a plain file, and a link that enables it. The folders are the arguments.
+looks_enabled() {
+  case $scope:$full in system:*@* | system:*/*) return 1 ;; system:*) ;; *) return 1 ;; esac
+  [ -d /run/systemd/system ] && locate "$full" "$@" && [ ! -L "$file" ] && [ -s "$file" ] || return 1
+  for link in /etc/systemd/system/*.wants/"$full"; do
+    # shellcheck disable=SC3013 # every shell has it
+    [ -L "$link" ] && [ "$link" -ef "$file" ] && return
+  done
+  return 1
+}
+
 case $unit in
   *.service | *.socket | *.target | *.timer | *.path | *.mount | *.automount | *.swap | *.slice | *.scope | *.device) full=$unit ;;
   *) full=$unit.service ;;
 esac
 real=$unit shown='' code=''
-if [ "$boot" ] && [ -z "$has_properties" ]; then
+if [ "$boot" = likely ] && looks_enabled "$@"; then
+  code=0 setting=enabled
+  echo "guessed=$full"
+  [ "$has_properties" ] || shown=$(systemctl "--$scope" show -- "$unit")
+elif [ "$boot" ] && [ -z "$has_properties" ]; then
   # The pipeline only lets the two questions run side by side.
   shown=$(systemctl "--$scope" show -- "$unit" | { setting=$(setting_of "$unit" </dev/null); printf '%s:%s:' $? "$setting"; exec cat; })
   code=${shown%%:*} shown=${shown#*:}
