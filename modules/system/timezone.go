@@ -35,6 +35,8 @@ const zoneFolder = "/usr/share/zoneinfo/"
 //go:embed timezone.sh
 var timezoneScript string
 
+const timedatectlScript = `timedatectl status 2>/dev/null | sed -n 's/^ *Time \{0,1\}zone: \([^ ]*\).*/zone=\1/p; s/^ *RTC in local TZ: /localrtc=/p'`
+
 func (m *timezone) Validate() error {
 	if m.Name == "" && m.HWClock == "" {
 		return errors.New("one of the following is required: hwclock, name")
@@ -58,6 +60,12 @@ func (m *timezone) Plan(ctx context.Context, task *modules.Task) (plan modules.P
 	}
 	if m.Name != "" && (!available || strings.Contains(m.Name, "..")) {
 		return plan, fmt.Errorf("given timezone %q is not available", m.Name)
+	}
+	if assigned(found, "tool") != "" && (picture.From(ctx) != nil || !m.isSetInFiles(files[0], files[1], found)) {
+		_, status, err := observe(ctx, task, nil, timedatectlScript)
+		if found += "\n" + status; err != nil {
+			return plan, err
+		}
 	}
 	before, after := value.NewMap(), value.NewMap()
 	compare := func(option, current, wanted string) bool {
@@ -106,17 +114,30 @@ func (m *timezone) Plan(ctx context.Context, task *modules.Task) (plan modules.P
 	return failure.Bare(settled(plan, "the zone is %s", zone), nil)
 }
 
+// isSetInFiles reports whether there is nothing to do, with or without systemd. timedatectl would read the same link, but has
+// to start a service for that, which takes a tenth of a second.
+func (m *timezone) isSetInFiles(file, sysconfig transport.File, found string) bool {
+	_, zone, _ := m.namingFile(file, sysconfig, found)
+	return m.HWClock == "" && zone == m.Name && assigned(found, "same") != "" &&
+		strings.TrimPrefix(assigned(found, "link"), "..") == zoneFolder+m.Name
+}
+
+// namingFile returns the file that names the zone where systemd does not run, that name, and the content that the task wants.
+func (m *timezone) namingFile(file, sysconfig transport.File, found string) (_ transport.File, zone, content string) {
+	if assigned(found, "debian") != "" || assigned(found, "sysconfig") == "" {
+		return file, firstSetting(file), m.Name + "\n"
+	}
+	text, key := string(sysconfig.Content), "ZONE"
+	if assigned(text, "TIMEZONE") != "" {
+		key = "TIMEZONE"
+	}
+	return sysconfig, assigned(text, key), assign(text, key, `"`+m.Name+`"`)
+}
+
 // planFiles sets the zone where systemd does not run: in /etc/localtime, and in the file that names it.
 func (m *timezone) planFiles(ctx context.Context, task *modules.Task, file, sysconfig transport.File, found string) ([]modules.Step, string, error) {
 	debian := assigned(found, "debian") != ""
-	zone, content := firstSetting(file), m.Name+"\n"
-	if !debian && assigned(found, "sysconfig") != "" {
-		text, key := string(sysconfig.Content), "ZONE"
-		if assigned(text, "TIMEZONE") != "" {
-			key = "TIMEZONE"
-		}
-		file, zone, content = sysconfig, assigned(text, key), assign(text, key, `"`+m.Name+`"`)
-	}
+	file, zone, content := m.namingFile(file, sysconfig, found)
 	batch := hostfile.NewBatch(task)
 	if zone != m.Name {
 		if _, err := batch.Store(ctx, file, []byte(content), hostfile.Attrs{}, hostfile.Safeguards{}); err != nil {
