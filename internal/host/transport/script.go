@@ -22,3 +22,11 @@ func Script(code string, args ...string) []string {
 	}
 	return slices.Concat([]string{"/bin/sh", "-c", fmt.Sprintf(`eval "shift %d; %s"`, len(pieces), &joined), "sh"}, pieces, args)
 }
+
+// scriptOf takes apart a command line that Script has made.
+func scriptOf(argv []string) (code string, args []string, ok bool) {
+	if len(argv) < 4 || argv[0] != "/bin/sh" || argv[1] != "-c" || argv[3] != "sh" {
+		return "", nil, false
+	}
+	return argv[2], argv[4:], true
+}

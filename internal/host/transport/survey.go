@@ -123,7 +123,7 @@ func (v *surveying) code(s *shell) string {
 	}
 	for i, command := range v.Commands {
 		environment, err := defineEnvironment(merged(v.env, command.Env))
-		ask := environment + call(slices.Concat([]string{"gp_ask", strconv.Itoa(i)}, command.Argv)...)
+		ask := environment + call(slices.Concat([]string{"gp_ask", strconv.Itoa(i)}, v.starting(command.Argv))...)
 		switch {
 		case err != nil:
 		case command.Pools:
@@ -133,6 +133,14 @@ func (v *surveying) code(s *shell) string {
 		}
 	}
 	return sideBySide(strings.Join(inTurn, ""), pooled) + "gp_say complete\n"
+}
+
+// starting returns how gp_ask starts a command. A script needs no shell of its own, unless the host's is an unusual one.
+func (v *surveying) starting(argv []string) []string {
+	if code, args, ok := scriptOf(argv); ok && v.connection.settings.hasUsualShell() {
+		return slices.Concat([]string{"gp_script", code}, args)
+	}
+	return slices.Concat([]string{"exec"}, argv)
 }
 
 // sideBySide returns code that runs some of the others beside the first, and prints the records of each in one piece.

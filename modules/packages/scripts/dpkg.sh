@@ -5,7 +5,9 @@ dpkg --print-architecture || exit
 echo @@now
 date +%s
 echo @@updated
-stat -c %Y /var/lib/apt/periodic/update-success-stamp 2>/dev/null || stat -c %Y /var/lib/apt/lists 2>/dev/null
+updated=/var/lib/apt/periodic/update-success-stamp
+[ -e $updated ] || updated=/var/lib/apt/lists
+stat -c %Y $updated 2>/dev/null
 echo @@lists
 for list in /var/lib/apt/lists/*_*; do [ ! -e "$list" ] || echo yes; break; done
 echo @@aptitude

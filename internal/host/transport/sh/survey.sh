@@ -18,12 +18,20 @@ gp_newline='
 '
 gp_may_open() { case $gp_newline$gp_avoided$gp_newline in *"$gp_newline$1$gp_newline"*) return 1 ;; esac; }
 
-# gp_ask INDEX COMMAND... runs a passive command, which needs none of gp_run's care. The request defines gp_environment.
+# gp_script CODE ARGUMENT... is for a subshell, which then does what a new shell would.
+gp_script() {
+	gp_code=$1
+	shift
+	eval "$gp_code"
+}
+
+# gp_ask INDEX exec|gp_script ARGUMENT... runs a passive command, which needs none of gp_run's care. The request defines
+# gp_environment.
 gp_ask() {
 	gp_index=$1
 	shift
 	gp_error=$(
-		(gp_enter_environment && exec "$@") 2>&1 >&8 5>&- 6>&- 7>&- 8>&- 9>&-
+		(gp_enter_environment && "$@") 2>&1 >&8 5>&- 6>&- 7>&- 8>&- 9>&-
 		echo " $?"
 	)
 	gp_say "stdout $gp_index"
