@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/output/event"
 	"goplay/internal/project/planfile"
 	"goplay/internal/project/resume"
@@ -153,7 +153,7 @@ func (b *batch) openLedgers(ctx context.Context, members []*member) {
 }
 
 // jumps matches the options of ssh by which one address can lead to different machines.
-var jumps = regexp.MustCompile(`(?i)(^|\s)-[JF]|ProxyJump|ProxyCommand|HostName`)
+var jumps = lazy.Regexp(`(?i)(^|\s)-[JF]|ProxyJump|ProxyCommand|HostName`)
 
 // addressOf says where a member is, so that a host of the same name in another inventory is not taken for it.
 func (b *batch) addressOf(ctx context.Context, m *member) string {
@@ -180,7 +180,7 @@ func (b *batch) addressOf(ctx context.Context, m *member) string {
 	default:
 		args := k.textVar(config.SSHArgs, "ansible_ssh_args") + " " + k.textVar(config.SSHCommonArgs, "ansible_ssh_common_args") +
 			" " + k.textVar(config.SSHExtraArgs, "ansible_ssh_extra_args")
-		if jumps.MatchString(args) {
+		if jumps().MatchString(args) {
 			way = args
 		}
 	}
@@ -270,7 +270,7 @@ func (b *batch) payCarried(m *member, handler *parser.Task, handled handling) (i
 	return ids
 }
 
-var changeTest = regexp.MustCompile(`\bchanged?\b`)
+var changeTest = lazy.Regexp(`\bchanged?\b`)
 
 // asksWhatChanged reports whether a handler's conditions or loop read whether a task has changed. The earlier run's answer is lost.
 func asksWhatChanged(handler *parser.Task) bool {
@@ -280,6 +280,6 @@ func asksWhatChanged(handler *parser.Task) bool {
 	}
 	return slices.ContainsFunc(settings, func(setting parser.Setting) bool {
 		written, _ := unrendered(setting.Value)
-		return changeTest.MatchString(value.Str(written))
+		return changeTest().MatchString(value.Str(written))
 	})
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"sync/atomic"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/output/credential"
 	"goplay/internal/output/event"
 	"goplay/internal/value"
@@ -47,8 +47,8 @@ func places(definitions []event.Definition) []diag.Pos {
 }
 
 var (
-	pathRoot = regexp.MustCompile(`^[^.\[\]|(){}\s]+`)
-	pathStep = regexp.MustCompile(`^(?:\.([^.\[\]|(){}\s]+)|\[\s*(?:(-?\d+)|'([^']*)'|"([^"]*)"|([A-Za-z_]\w*))\s*\])`)
+	pathRoot = lazy.Regexp(`^[^.\[\]|(){}\s]+`)
+	pathStep = lazy.Regexp(`^(?:\.([^.\[\]|(){}\s]+)|\[\s*(?:(-?\d+)|'([^']*)'|"([^"]*)"|([A-Za-z_]\w*))\s*\])`)
 )
 
 // variablePath is a variable's name, and the keys and indexes that lead into its value.
@@ -62,9 +62,9 @@ type keyIn string
 
 // parsePath reads a path such as app.servers[0]['host-name'].
 func parsePath(text string) (path variablePath, ok bool) {
-	path.root = pathRoot.FindString(text)
+	path.root = pathRoot().FindString(text)
 	for text = text[len(path.root):]; text != ""; {
-		match := pathStep.FindStringSubmatch(text)
+		match := pathStep().FindStringSubmatch(text)
 		if match == nil {
 			return path, false
 		}

@@ -1,26 +1,25 @@
 package executor
 
 import (
-	"regexp"
-
+	"goplay/internal/lazy"
 	"goplay/internal/project/factcache"
 	"goplay/internal/value"
 )
 
 // steering matches the variables by which a host could redirect the run. harmless matches ordinary facts with similar names.
 var (
-	steering = regexp.MustCompile(`^(goplay_|ansible_(become|sudo|su|doas|ssh|paramiko|kubectl|winrm|psrp|shell|async|remote|private_key)(_|$)|` +
+	steering = lazy.Regexp(`^(goplay_|ansible_(become|sudo|su|doas|ssh|paramiko|kubectl|winrm|psrp|shell|async|remote|private_key)(_|$)|` +
 		// A network interface named docker_gwbridge has a fact too.
 		`ansible_(podman|chroot)_|ansible_docker_(host|user|extra_args|extra_env|privileged|timeout|working_dir)$|` +
 		`ansible_(runas|ksu|pbrun|pfexec|pmrun|dzdo|machinectl|sesu|sudosu|run0|enable)_|ansible_network_os$|` +
 		`ansible_(connection|host|port|user|password|timeout|executable|host_key_checking|local_tmp|rsync_path|playbook_python|facts|facts_modules|\w+_interpreter)$)`)
-	harmless = regexp.MustCompile(`^ansible_ssh_host_key_\w+_public(_keytype)?$`)
+	harmless = lazy.Regexp(`^ansible_ssh_host_key_\w+_public(_keytype)?$`)
 )
 
 // volatileFacts differ from one run to the next.
 var volatileFacts = []string{"ansible_date_time", "ansible_uptime_seconds", "ansible_loadavg", "ansible_memfree_mb", "ansible_swapfree_mb"}
 
-func steers(name string) bool { return steering.MatchString(name) && !harmless.MatchString(name) }
+func steers(name string) bool { return steering().MatchString(name) && !harmless().MatchString(name) }
 
 // steers reports whether a fact could redirect the run. It caches the answer, since all hosts send much the same names.
 func (r *Runner) steers(name string) bool {

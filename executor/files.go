@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/plugins/lookups"
 	"goplay/internal/value"
 	"goplay/jinja"
@@ -169,11 +169,11 @@ func (t templateScope) fileVar(name string) (any, error) {
 func (t templateScope) managedText() any {
 	text := strings.NewReplacer("{{", "{", "}}", "}",
 		"{file}", "{{ template_path }}", "{host}", "{{ template_host }}", "{uid}", "{{ template_uid }}").Replace(t.managed)
-	text = timeCode.ReplaceAllString(text, "{{ template_mtime.strftime('$0') }}")
+	text = timeCode().ReplaceAllString(text, "{{ template_mtime.strftime('$0') }}")
 	return value.Written(text, diag.Pos{File: "ansible_managed"})
 }
 
-var timeCode = regexp.MustCompile(`%-?[A-Za-z%]`)
+var timeCode = lazy.Regexp(`%-?[A-Za-z%]`)
 
 func orBroken(v any, err error) any {
 	if err != nil {

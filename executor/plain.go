@@ -2,12 +2,12 @@ package executor
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/output/credential"
 	"goplay/internal/value"
 	"goplay/modules"
@@ -24,8 +24,8 @@ var (
 		creates differs directory disabled does edited enabled every exist exists file folder force group has in inactive installed is it
 		line link missing mode must no not of off only or owner package present removes reports restarted run running since started state
 		stopped tell text the there unless user wanted what with would`)
-	identifier = regexp.MustCompile(`[A-Za-z_][\w.]*`)
-	fileMode   = regexp.MustCompile(`^[0-7]{4},?$`)
+	identifier = lazy.Regexp(`[A-Za-z_][\w.]*`)
+	fileMode   = lazy.Regexp(`^[0-7]{4},?$`)
 )
 
 // addPlainForms gives the result of a task that read a secret the forms of its error and reasons that hold none.
@@ -43,7 +43,7 @@ func (c *call) addPlainForms(ctx context.Context) {
 	}
 	if result.Err != nil {
 		plain.add(typeNames...)
-		plain.add(identifier.FindAllString(c.runner.plainLine(result.Err.Pos), -1)...)
+		plain.add(identifier().FindAllString(c.runner.plainLine(result.Err.Pos), -1)...)
 		if c.definition != nil {
 			plain.addOptions(c.definition.Options())
 		}
@@ -123,7 +123,7 @@ func (p plainTexts) reason(text string) string {
 	words := strings.Fields(text)
 	for i, word := range words {
 		bare := strings.Trim(word, `:,;()"'`)
-		isMode := i > 0 && words[i-1] == "mode" && fileMode.MatchString(word)
+		isMode := i > 0 && words[i-1] == "mode" && fileMode().MatchString(word)
 		if p[word] || p[bare] || slices.Contains(reasonWords, bare) || isMode {
 			kept = append(kept, word)
 			continue

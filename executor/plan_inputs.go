@@ -6,11 +6,11 @@ import (
 	"maps"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 
+	"goplay/internal/lazy"
 	"goplay/internal/project/planfile"
 	"goplay/internal/value"
 	"goplay/parser"
@@ -108,10 +108,10 @@ func (r *Runner) hostInput(ctx context.Context, dir, name string) (string, error
 	return text.String(), nil
 }
 
-var wordStart = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z])`)
+var wordStart = lazy.Regexp(`([a-z])([A-Z])|([A-Z])([A-Z][a-z])`)
 
 func snakeCase(name string) string {
-	return strings.ToLower(wordStart.ReplaceAllString(name, "${1}${3}_${2}${4}"))
+	return strings.ToLower(wordStart().ReplaceAllString(name, "${1}${3}_${2}${4}"))
 }
 
 // noteFile records that a file or folder on the controller went into the plan that is being saved.
@@ -133,10 +133,10 @@ func (r *Runner) noteFolders(dir string, names ...string) {
 	r.noteCollection(dir)
 }
 
-var inCollection = regexp.MustCompile(`^.*/ansible_collections/[^/]+/[^/]+`)
+var inCollection = lazy.Regexp(`^.*/ansible_collections/[^/]+/[^/]+`)
 
 func (r *Runner) noteCollection(path string) {
-	if collection := inCollection.FindString(path); collection != "" {
+	if collection := inCollection().FindString(path); collection != "" {
 		r.noteFile(filepath.Join(collection, "plugins"))
 		r.noteFile(filepath.Join(collection, "meta"))
 	}

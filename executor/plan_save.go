@@ -2,10 +2,10 @@ package executor
 
 import (
 	"context"
-	"regexp"
 	"sync/atomic"
 
 	"goplay/internal/host/picture"
+	"goplay/internal/lazy"
 	"goplay/internal/project/planfile"
 	"goplay/internal/value"
 	"goplay/modules"
@@ -48,7 +48,7 @@ func (f *forecaster) save(ctx context.Context) {
 }
 
 // ofTheLogin matches the variables that differ with each login. A task that passes on all of ansible_env has them.
-var ofTheLogin = regexp.MustCompile(`^(SSH_|SUDO_|XDG_SESSION_|_$)`)
+var ofTheLogin = lazy.Regexp(`^(SSH_|SUDO_|XDG_SESSION_|_$)`)
 
 // writtenEnvironment returns the call's environment keyword as text. It is steady if another run should have the same:
 // it needs no lookup, and holds no secret, which may be issued anew for each run.
@@ -60,7 +60,7 @@ func (c *call) writtenEnvironment(ctx context.Context) (text string, isSteady bo
 		for _, entry := range k.list(&c.task.Environment[i]) {
 			vars, _ := entry.(*value.Map)
 			for name, v := range vars.All() {
-				if !ofTheLogin.MatchString(value.Str(name)) {
+				if !ofTheLogin().MatchString(value.Str(name)) {
 					all.Set(name, v)
 				}
 			}

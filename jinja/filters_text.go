@@ -1,10 +1,10 @@
 package jinja
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -129,11 +129,11 @@ type wrapper struct {
 	breakLong, atHyphens bool
 }
 
-var spacesOrWord = regexp.MustCompile(`[ \t]+|[^ \t]+`)
+var spacesOrWord = lazy.Regexp(`[ \t]+|[^ \t]+`)
 
 // chunks cuts text at each place where a line may end.
 func (w wrapper) chunks(text string) (chunks [][]rune) {
-	for _, part := range spacesOrWord.FindAllString(text, maxItems+2) {
+	for _, part := range spacesOrWord().FindAllString(text, maxItems+2) {
 		checkItems(len(chunks))
 		word, start := []rune(part), 0
 		for i := 1; w.atHyphens && i < len(word); i++ {

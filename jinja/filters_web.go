@@ -3,10 +3,10 @@ package jinja
 import (
 	"html"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -14,12 +14,12 @@ var (
 	escapeHTML    = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&#34;", "'", "&#39;").Replace
 	escapeForHTML = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`, "'", `\u0027`).Replace
 
-	htmlComment = regexp.MustCompile(`(?s)<!--.*?-->`)
-	htmlTag     = regexp.MustCompile(`<[^>]*>`)
+	htmlComment = lazy.Regexp(`(?s)<!--.*?-->`)
+	htmlTag     = lazy.Regexp(`<[^>]*>`)
 )
 
 func stripTags(s string) string {
-	s = htmlTag.ReplaceAllString(htmlComment.ReplaceAllString(s, ""), "")
+	s = htmlTag().ReplaceAllString(htmlComment().ReplaceAllString(s, ""), "")
 	return html.UnescapeString(strings.Join(strings.FieldsFunc(s, value.IsSpace), " "))
 }
 
@@ -80,15 +80,15 @@ func xmlAttributes(c *call) any {
 }
 
 var (
-	nonSpace = regexp.MustCompile(`\S+`)
+	nonSpace = lazy.Regexp(`\S+`)
 	// wordInProse splits a word from the punctuation around it.
-	wordInProse = regexp.MustCompile(`^((?:[(]|&lt;)*)(.*?)((?:[).,]|&gt;)*)$`)
-	webAddress  = regexp.MustCompile(`(?i)^(` +
+	wordInProse = lazy.Regexp(`^((?:[(]|&lt;)*)(.*?)((?:[).,]|&gt;)*)$`)
+	webAddress  = lazy.Regexp(`(?i)^(` +
 		`(https?://|www\.)([\w%-]+\.)*([a-z]{2,63}|xn--[\w%]{2,59})|` +
 		`([\w%-]{2,63}\.)+(com|net|int|edu|gov|org|info|mil)|` +
 		`https?://(\d{1,3}(\.\d{1,3}){3}|\[[\da-f:]+\])` +
 		`)(:\d{1,5})?([/?#]\S*)?$`)
-	mailAddress = regexp.MustCompile(`^(mailto:)?([^\s:@][^\s:]*@\w[\w.-]*\.\w+)$`)
+	mailAddress = lazy.Regexp(`^(mailto:)?([^\s:@][^\s:]*@\w[\w.-]*\.\w+)$`)
 )
 
 func urlize(s string, c *call) any {
@@ -106,8 +106,8 @@ func urlize(s string, c *call) any {
 		attributes += ` target="` + escapeHTML(str(args[2])) + `"`
 	}
 	size := 0
-	return nonSpace.ReplaceAllStringFunc(escapeHTML(s), func(word string) string {
-		parts := wordInProse.FindStringSubmatch(word)
+	return nonSpace().ReplaceAllStringFunc(escapeHTML(s), func(word string) string {
+		parts := wordInProse().FindStringSubmatch(word)
 		address, after := parts[2], parts[3]
 		for strings.Count(address, "(") > strings.Count(address, ")") && strings.Contains(after, ")") {
 			end := strings.IndexByte(after, ')') + 1
@@ -124,8 +124,8 @@ func urlize(s string, c *call) any {
 func link(word, attributes string, limit any, schemes []any) string {
 	target, label := word, word
 	hasScheme := func(scheme any) bool { return word != scheme && strings.HasPrefix(word, str(scheme)) }
-	switch mail := mailAddress.FindStringSubmatch(word); {
-	case webAddress.MatchString(word):
+	switch mail := mailAddress().FindStringSubmatch(word); {
+	case webAddress().MatchString(word):
 		if !hasScheme("http://") && !hasScheme("https://") {
 			target = "https://" + word
 		}

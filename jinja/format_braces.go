@@ -1,10 +1,10 @@
 package jinja
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/python/pytime"
 )
 
@@ -68,18 +68,18 @@ func closingBrace(text string) int {
 }
 
 var (
-	fieldPattern    = regexp.MustCompile(`(?s)^([^.\[!:]*)((?:\.[^.\[!:]+|\[[^\]]+\])*)(?:!([rsa]))?(?::(.*))?$`)
-	accessorPattern = regexp.MustCompile(`\.([^.\[]+)|\[([^\]]+)\]`)
-	specPattern     = regexp.MustCompile(`(?s)^(?:(.)?([<>=^]))?([-+ ])?(#)?(0)?(\d*)([,_])?(?:\.(\d+))?([a-zA-Z%])?$`)
+	fieldPattern    = lazy.Regexp(`(?s)^([^.\[!:]*)((?:\.[^.\[!:]+|\[[^\]]+\])*)(?:!([rsa]))?(?::(.*))?$`)
+	accessorPattern = lazy.Regexp(`\.([^.\[]+)|\[([^\]]+)\]`)
+	specPattern     = lazy.Regexp(`(?s)^(?:(.)?([<>=^]))?([-+ ])?(#)?(0)?(\d*)([,_])?(?:\.(\d+))?([a-zA-Z%])?$`)
 )
 
 func (f *braceFormatter) field(text string, depth int) string {
-	parts := fieldPattern.FindStringSubmatch(text)
+	parts := fieldPattern().FindStringSubmatch(text)
 	if parts == nil {
 		panic(failure("the format field {%s} is not valid", text))
 	}
 	v, s := f.argument(parts[1]), f.call.session
-	for _, accessor := range accessorPattern.FindAllStringSubmatch(parts[2], -1) {
+	for _, accessor := range accessorPattern().FindAllStringSubmatch(parts[2], -1) {
 		if accessor[1] != "" {
 			v = s.attribute(v, accessor[1])
 		} else if index, err := strconv.Atoi(accessor[2]); err == nil {
@@ -142,7 +142,7 @@ func formatValue(v any, spec string) string {
 }
 
 func readLayout(spec string, forNumber bool) layout {
-	parts := specPattern.FindStringSubmatch(spec)
+	parts := specPattern().FindStringSubmatch(spec)
 	if parts == nil {
 		panic(failure("Invalid format specifier '%s'", spec))
 	}

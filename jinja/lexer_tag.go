@@ -2,12 +2,12 @@ package jinja
 
 import (
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -70,18 +70,18 @@ func (l *lexer) operator(first rune, awaited []byte) []byte {
 }
 
 var (
-	floatLiteral   = regexp.MustCompile(`^\d+(_\d+)*((\.\d+(_\d+)*)?[eE][+-]?\d+(_\d+)*|\.\d+(_\d+)*)`)
-	integerLiteral = regexp.MustCompile(`(?i)^(0b(_?[01])+|0o(_?[0-7])+|0x(_?[\da-f])+|[1-9](_?\d)*|0(_?0)*)`)
+	floatLiteral   = lazy.Regexp(`^\d+(_\d+)*((\.\d+(_\d+)*)?[eE][+-]?\d+(_\d+)*|\.\d+(_\d+)*)`)
+	integerLiteral = lazy.Regexp(`(?i)^(0b(_?[01])+|0o(_?[0-7])+|0x(_?[\da-f])+|[1-9](_?\d)*|0(_?0)*)`)
 )
 
 func (l *lexer) number() {
 	var number any
-	text := floatLiteral.FindString(l.rest())
+	text := floatLiteral().FindString(l.rest())
 	// After a dot, as in a.0.1, digits are an index.
 	if text != "" && !strings.HasSuffix(l.source[:l.at], ".") {
 		number, _ = strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
 	} else {
-		text = integerLiteral.FindString(l.rest())
+		text = integerLiteral().FindString(l.rest())
 		if len(text) > maxIntegerBits/4 {
 			panic(badSyntax(l.at, "the number has too many digits"))
 		}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"regexp"
 
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -36,13 +36,13 @@ func (t *Task) DecodeBackend(ctx context.Context, backend *Definition, module Mo
 }
 
 // moduleName keeps a name that a host's facts gave from leading to any other of the controller's files.
-var moduleName = regexp.MustCompile(`^\w+(\.\w+)*$`)
+var moduleName = lazy.Regexp(`^\w+(\.\w+)*$`)
 
 // PlanBackend returns the plan of the module of that name: native or, if that is nil, a borrowed one.
 func (t *Task) PlanBackend(ctx context.Context, name string, native *Definition, args *value.Map) (plan Plan, err error) {
 	backend := native
 	if backend == nil {
-		if !moduleName.MatchString(name) {
+		if !moduleName().MatchString(name) {
 			return plan, fmt.Errorf("%q is not a module's name", name)
 		}
 		if backend, err = t.Backends.Borrow(ctx, name); err != nil {

@@ -2,11 +2,11 @@ package parser
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -92,7 +92,7 @@ func (r *reader) block(entry *value.Map, c Context) (Node, error) {
 	return &Block{Body: parts[0], Rescue: parts[1], Always: parts[2]}, nil
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 // jinjaWords look like names, but Jinja reserves them, so no template could read a variable with such a name.
 var jinjaWords = strings.Fields(`true True false False none None not`)
@@ -115,7 +115,7 @@ func (r *reader) task(entry *value.Map, outer Context) (Node, error) {
 		return nil, err
 	}
 	if register := setting(entry, "register"); register != nil {
-		if task.Register = value.Str(register.Value); !variableName.MatchString(task.Register) || slices.Contains(jinjaWords, task.Register) {
+		if task.Register = value.Str(register.Value); !variableName().MatchString(task.Register) || slices.Contains(jinjaWords, task.Register) {
 			return nil, syntaxError(register.Pos, "register needs a variable name, and %q is not one", task.Register)
 		}
 	}

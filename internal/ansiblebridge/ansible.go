@@ -7,9 +7,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"goplay/internal/lazy"
 )
 
 // ansibleCommand is the command through which the installed Ansible is found.
@@ -29,7 +30,7 @@ func ControllerPython() string {
 	return "/usr/bin/python3"
 }
 
-var pythonInVersion = regexp.MustCompile(`(?m)^\s*python version = .*\((/.+)\)\s*$`)
+var pythonInVersion = lazy.Regexp(`(?m)^\s*python version = .*\((/.+)\)\s*$`)
 
 // findAnsiblePython returns the command line of the Python that Ansible is installed in.
 func findAnsiblePython(ctx context.Context) ([]string, error) {
@@ -42,7 +43,7 @@ func findAnsiblePython(ctx context.Context) ([]string, error) {
 	}
 	// Version managers wrap the command in a shell script, so ask Ansible itself.
 	output, err := exec.CommandContext(ctx, program, "--version").CombinedOutput()
-	match := pythonInVersion.FindSubmatch(output)
+	match := pythonInVersion().FindSubmatch(output)
 	if err != nil || match == nil {
 		return nil, fmt.Errorf("%s --version does not name its Python: %s", program, lastLine(string(output)))
 	}

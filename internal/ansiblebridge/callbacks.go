@@ -5,13 +5,13 @@ import (
 	_ "embed"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/output/event"
 	"goplay/internal/value"
 )
@@ -67,8 +67,8 @@ type heard struct {
 }
 
 var (
-	stdoutCallback = regexp.MustCompile(`(?m)^\s+CALLBACK_TYPE\s*=\s*u?['"]stdout['"]`)
-	needsEnabled   = regexp.MustCompile(`(?m)^\s+CALLBACK_NEEDS_(ENABLED|WHITELIST)\s*=\s*True\b`)
+	stdoutCallback = lazy.Regexp(`(?m)^\s+CALLBACK_TYPE\s*=\s*u?['"]stdout['"]`)
+	needsEnabled   = lazy.Regexp(`(?m)^\s+CALLBACK_NEEDS_(ENABLED|WHITELIST)\s*=\s*True\b`)
 )
 
 // CallbackNames returns the callbacks that may run, judging by their source: the user's own, and then the enabled ones.
@@ -77,9 +77,9 @@ func (b *Bridge) CallbackNames(enabled []string) (names []string) {
 	var ofStdout []string
 	for _, file := range b.ownPlugins(b.foldersNamed("callback_plugins"), b.options.Config.Display.CallbackPath) {
 		switch {
-		case stdoutCallback.MatchString(file.source):
+		case stdoutCallback().MatchString(file.source):
 			ofStdout = append(ofStdout, file.name)
-		case file.isIn(enabled) || strings.Contains(file.source, "CallbackModule") && !needsEnabled.MatchString(file.source):
+		case file.isIn(enabled) || strings.Contains(file.source, "CallbackModule") && !needsEnabled().MatchString(file.source):
 			names = append(names, file.name)
 		}
 	}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/jinja"
 )
 
@@ -55,8 +55,8 @@ func (b *Bridge) foldersNamed(name string) []string {
 }
 
 var (
-	pluginTable = regexp.MustCompile(`(?s)class (Filter|Test)Module.*`)
-	tableKey    = regexp.MustCompile(`['"](\w+)['"]\s*[:\]]|\b(\w+)=`)
+	pluginTable = lazy.Regexp(`(?s)class (Filter|Test)Module.*`)
+	tableKey    = lazy.Regexp(`['"](\w+)['"]\s*[:\]]|\b(\w+)=`)
 )
 
 // scanPluginNames records the names that a folder's plugins seem to define, judging by their source. Only running them
@@ -75,7 +75,7 @@ func (b *Bridge) scanPluginNames(kind jinja.UseKind, plugins folder) {
 		}
 		b.hasPlugins.Store(true)
 		text, _ := os.ReadFile(path) // Ansible reports a plugin that cannot be read
-		for _, key := range tableKey.FindAllStringSubmatch(string(pluginTable.Find(text)), -1) {
+		for _, key := range tableKey().FindAllStringSubmatch(string(pluginTable().Find(text)), -1) {
 			claim(key[1]+key[2], path)
 		}
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/jinja"
 	"goplay/modules"
@@ -136,7 +136,7 @@ func isPowerShell(s *source) bool {
 	return err == nil && (s.style == keyValueFile || filepath.Ext(s.path) == ".ps1")
 }
 
-var bypassesHostLoop = regexp.MustCompile(`(?m)^\s+BYPASS_HOST_LOOP\s*=\s*True`)
+var bypassesHostLoop = lazy.Regexp(`(?m)^\s+BYPASS_HOST_LOOP\s*=\s*True`)
 
 // RunsOnce reports whether the name is that of an action plugin which runs on one host for all. It judges by the plugin's
 // source, and starts no Python. A worker refuses such a plugin if this has missed it.
@@ -152,7 +152,7 @@ func (b *Bridge) RunsOnce(name string, collections []string) bool {
 	}
 	for _, path := range paths {
 		if s, err := b.readSource(path); err == nil {
-			return bypassesHostLoop.Match(s.content)
+			return bypassesHostLoop().Match(s.content)
 		}
 	}
 	return false

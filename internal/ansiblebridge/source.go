@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"hash/crc32"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/python/shellwords"
 	"goplay/internal/value"
 )
@@ -32,9 +32,9 @@ const (
 const jsonPlace = "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"
 
 var (
-	importsModuleUtils = regexp.MustCompile(`#<<INCLUDE_ANSIBLE_MODULE_COMMON>>|` +
+	importsModuleUtils = lazy.Regexp(`#<<INCLUDE_ANSIBLE_MODULE_COMMON>>|` +
 		`(from|import) +(ansible|ansible_collections\.\w+\.\w+\.plugins)\.module_utils|from +\.\.+module_utils`)
-	usesPowerShell = regexp.MustCompile(`(?i)# POWERSHELL_COMMON|#Requires -|#AnsibleRequires -`)
+	usesPowerShell = lazy.Regexp(`(?i)# POWERSHELL_COMMON|#Requires -|#AnsibleRequires -`)
 )
 
 // source is a module's file.
@@ -63,9 +63,9 @@ func styleOf(content []byte) style {
 	switch {
 	case slices.ContainsFunc(content[:min(len(content), 1024)], isControl):
 		return compiled
-	case importsModuleUtils.Match(content):
+	case importsModuleUtils().Match(content):
 		return ansiblePython
-	case usesPowerShell.Match(content):
+	case usesPowerShell().Match(content):
 		return powerShell
 	case bytes.Contains(content, []byte(jsonPlace)):
 		return jsonInSource

@@ -7,13 +7,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -130,14 +130,14 @@ func isVarsFiles(name string) bool {
 	return slices.Contains([]string{"host_group_vars", "ansible.builtin.host_group_vars", "ansible.legacy.host_group_vars"}, name)
 }
 
-var requiresEnabled = regexp.MustCompile(`(?m)^\s+REQUIRES_ENABLED\s*=\s*True\b`)
+var requiresEnabled = lazy.Regexp(`(?m)^\s+REQUIRES_ENABLED\s*=\s*True\b`)
 
 // varsCandidates returns the plugins that may run, judging by their source: the user's files, and then the enabled names.
 func (b *Bridge) varsCandidates(folders []string) []VarsPlugin {
 	var candidates []VarsPlugin
 	enabled := b.options.Config.VarsEnabled
 	for _, file := range b.ownPlugins(folders, b.options.Config.VarsPath) {
-		if file.isIn(enabled) || strings.Contains(file.source, "VarsModule") && !requiresEnabled.MatchString(file.source) {
+		if file.isIn(enabled) || strings.Contains(file.source, "VarsModule") && !requiresEnabled().MatchString(file.source) {
 			candidates = append(candidates, VarsPlugin{Name: file.name, Path: file.path})
 		}
 	}

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 )
 
 // spelling reads a command line as Python's argparse does, where that differs from pflag.
@@ -99,12 +99,12 @@ func (s spelling) short(arg string) *pflag.Flag {
 	return nil
 }
 
-var negativeNumber = regexp.MustCompile(`^-\.?\d`)
+var negativeNumber = lazy.Regexp(`^-\.?\d`)
 
 // looksLikeFlag is false for text with a space in it, such as '-o ForwardAgent=yes'.
 func (s spelling) looksLikeFlag(arg string) bool {
 	if name, _, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(name, "--") && s.flags.Lookup(name[2:]) != nil {
 		return true
 	}
-	return len(arg) > 1 && arg[0] == '-' && !strings.Contains(arg, " ") && !negativeNumber.MatchString(arg)
+	return len(arg) > 1 && arg[0] == '-' && !strings.Contains(arg, " ") && !negativeNumber().MatchString(arg)
 }

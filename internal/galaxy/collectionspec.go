@@ -3,11 +3,11 @@ package galaxy
 import (
 	"cmp"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -47,9 +47,9 @@ type collectionEntry struct {
 }
 
 var (
-	collectionName = regexp.MustCompile(`^[A-Za-z_]\w*\.[A-Za-z_]\w*$`)
+	collectionName = lazy.Regexp(`^[A-Za-z_]\w*\.[A-Za-z_]\w*$`)
 	// nameAndRange matches acme.web:1.0.0 and acme.web>=1.0.0.
-	nameAndRange = regexp.MustCompile(`^(\w+\.\w+)\s*(?::|([=!<>]))(.*)$`)
+	nameAndRange = lazy.Regexp(`^(\w+\.\w+)\s*(?::|([=!<>]))(.*)$`)
 )
 
 func (d document) collection(item any, pos diag.Pos) (collectionSpec, error) {
@@ -75,10 +75,10 @@ func (e collectionEntry) parse() (spec collectionSpec, err error) {
 	if e.kind != "" && !slices.Contains(origins, spec.origin) {
 		return spec, errorAt(e.pos, "a collection's type cannot be %s", e.kind).WithHint("choose from galaxy, git, url, file, dir, subdirs")
 	}
-	if m := nameAndRange.FindStringSubmatch(e.name); m != nil && e.version == "" && cmp.Or(spec.origin, fromGalaxy) == fromGalaxy {
+	if m := nameAndRange().FindStringSubmatch(e.name); m != nil && e.version == "" && cmp.Or(spec.origin, fromGalaxy) == fromGalaxy {
 		e.name, e.version = m[1], m[2]+m[3]
 	}
-	isName := collectionName.MatchString(e.name)
+	isName := collectionName().MatchString(e.name)
 	switch {
 	case e.name == "" && e.source == "":
 		return spec, errorAt(e.pos, "a collection needs a name")

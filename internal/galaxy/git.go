@@ -9,11 +9,12 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"goplay/internal/lazy"
 )
 
 // answerFromEnvironment is a credential helper for git. It keeps a URL's password off every command line.
@@ -23,9 +24,9 @@ const answerFromEnvironment = `!f() { printf 'username=%s\npassword=%s\n' "$GOPL
 var repositoryVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"}
 
 var (
-	commitID = regexp.MustCompile(`^[0-9a-f]{4,64}$`)
+	commitID = lazy.Regexp(`^[0-9a-f]{4,64}$`)
 	// needsHistory matches git's errors for a server that cannot give a shallow clone, and for a ref that is no branch or tag.
-	needsHistory = regexp.MustCompile(`shallow|not found in upstream`)
+	needsHistory = lazy.Regexp(`shallow|not found in upstream`)
 )
 
 // clone checks out ref, or the default branch, in the empty folder dir. It leaves out the history where it can.
@@ -50,10 +51,10 @@ func (in *installer) clone(ctx context.Context, repository, ref, dir string) err
 	var shallow []string
 	if ref == "HEAD" && !in.KeepGit {
 		shallow = []string{"--depth=1"}
-	} else if !in.KeepGit && !commitID.MatchString(ref) {
+	} else if !in.KeepGit && !commitID().MatchString(ref) {
 		shallow = []string{"--depth=1", "--branch=" + ref}
 	}
-	if err = clone(shallow...); err != nil && shallow != nil && needsHistory.MatchString(err.Error()) {
+	if err = clone(shallow...); err != nil && shallow != nil && needsHistory().MatchString(err.Error()) {
 		err = clone()
 	}
 	if err != nil {

@@ -61,7 +61,7 @@ func noFolder(kind string, paths []string) error {
 
 // ListCollections prints the collections in the folders of paths, or those with the given name. The format is human, json or yaml.
 func ListCollections(paths []string, name, format string, out Output) error {
-	if name != "" && !collectionName.MatchString(name) {
+	if name != "" && !collectionName().MatchString(name) {
 		return errorf("%q is not the name of a collection", name).WithHint("a name has the form NAMESPACE.NAME")
 	}
 	if !slices.ContainsFunc(paths, isFolder) {

@@ -74,7 +74,7 @@ func parseInfo(info *value.Map, file string) (m metadata, err error) {
 	}
 	m = metadata{name: text("namespace") + "." + text("name"), version: cmp.Or(text("version"), anyVersion), info: info}
 	switch {
-	case !collectionName.MatchString(m.name):
+	case !collectionName().MatchString(m.name):
 		return m, fmt.Errorf("the namespace and name in its %s give %q, which is not the name of a collection", file, m.name)
 	case m.version != anyVersion && !isVersion(m.version):
 		return m, errorf("the version %q in its %s is not a semantic version", m.version, file).WithHint("write it like 1.2.0")
@@ -131,7 +131,7 @@ func findInstalled(paths []string) (found []installedCollection) {
 			entries, _ := os.ReadDir(filepath.Join(root, namespace.Name()))
 			for _, entry := range entries {
 				name := namespace.Name() + "." + entry.Name()
-				if !collectionName.MatchString(name) || entry.Name() == "__pycache__" || !isFolder(collectionFolder(root, name)) {
+				if !collectionName().MatchString(name) || entry.Name() == "__pycache__" || !isFolder(collectionFolder(root, name)) {
 					continue
 				}
 				m, err := readMetadata(collectionFolder(root, name))

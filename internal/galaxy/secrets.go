@@ -2,21 +2,21 @@ package galaxy
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	"goplay/internal/diag"
 	"goplay/internal/host/webclient"
+	"goplay/internal/lazy"
 )
 
 var (
-	secretParameter = regexp.MustCompile(`(?i)([?&][^=&]*(?:token|sig|key|secret|passw|credential|auth)[^=&]*=)[^&#]*`)
-	loginInURL      = regexp.MustCompile(`://[^/\s]*@`)
+	secretParameter = lazy.Regexp(`(?i)([?&][^=&]*(?:token|sig|key|secret|passw|credential|auth)[^=&]*=)[^&#]*`)
+	loginInURL      = lazy.Regexp(`://[^/\s]*@`)
 )
 
 // shown returns a URL without the secrets that it may hold.
 func shown(address string) string {
-	return secretParameter.ReplaceAllString(webclient.Redact(address), "$1********")
+	return secretParameter().ReplaceAllString(webclient.Redact(address), "$1********")
 }
 
 // hideSecretLine keeps an error from being printed with its line of a file, if a URL in that file holds a secret.
@@ -26,7 +26,7 @@ func hideSecretLine(err *error) {
 		return
 	}
 	data, _ := readFile(placed.Pos.File, "", mostYAML) // A file that cannot be read cannot be printed either.
-	if secretParameter.Match(data) || loginInURL.Match(data) {
+	if secretParameter().Match(data) || loginInURL().Match(data) {
 		*err = &diag.Error{Kind: placed.Kind, Msg: placed.Pos.String() + ": " + placed.Msg, Hint: placed.Hint}
 	}
 }

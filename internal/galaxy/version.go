@@ -3,11 +3,12 @@ package galaxy
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/semver"
+
+	"goplay/internal/lazy"
 )
 
 // anyVersion is the range that allows every version, and the version of a collection that states none.
@@ -62,7 +63,7 @@ func compareVersions(a, b string) int { return semver.Compare("v"+a, "v"+b) }
 
 func isPrerelease(version string) bool { return semver.Prerelease("v"+version) != "" }
 
-var tagPart = regexp.MustCompile(`[0-9]+|[a-z]+|[^0-9a-z.]+`)
+var tagPart = lazy.Regexp(`[0-9]+|[a-z]+|[^0-9a-z.]+`)
 
 // newestTag returns the highest of a role's versions, which are tags of any form.
 func newestTag(tags []string) (string, error) {
@@ -81,7 +82,7 @@ func newestTag(tags []string) (string, error) {
 
 // compareTags compares runs of digits as numbers and the rest as text. It fails where one tag has a number and the other has text.
 func compareTags(a, b string) (order int, ok bool) {
-	left, right := tagPart.FindAllString(a, -1), tagPart.FindAllString(b, -1)
+	left, right := tagPart().FindAllString(a, -1), tagPart().FindAllString(b, -1)
 	isNumber := func(part string) bool { return part[0] >= '0' && part[0] <= '9' }
 	for i := range min(len(left), len(right)) {
 		x, y := left[i], right[i]

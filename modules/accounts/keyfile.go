@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"goplay/internal/lazy"
 )
 
 // keyLine is a line of an authorized_keys file.
@@ -20,14 +21,14 @@ type keyLine struct {
 }
 
 var (
-	keyKind   = regexp.MustCompile(`^(webauthn-)?(sk-)?(ssh-(rsa|dss|ed25519|xmss)|ecdsa-sha2-nistp\d+|rsa-sha2-\d+)(-cert-v01)?(@openssh\.com)?$`)
-	keyWord   = regexp.MustCompile(`(?:"(?:[^"\\]|\\.)*"|\S)+`)
-	keyOption = regexp.MustCompile(`(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^,])+`)
+	keyKind   = lazy.Regexp(`^(webauthn-)?(sk-)?(ssh-(rsa|dss|ed25519|xmss)|ecdsa-sha2-nistp\d+|rsa-sha2-\d+)(-cert-v01)?(@openssh\.com)?$`)
+	keyWord   = lazy.Regexp(`(?:"(?:[^"\\]|\\.)*"|\S)+`)
+	keyOption = lazy.Regexp(`(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^,])+`)
 )
 
 func parseKeyLine(line string) keyLine {
-	words := keyWord.FindAllString(strings.ReplaceAll(line, `\#`, "#"), -1)
-	at := slices.IndexFunc(words, keyKind.MatchString)
+	words := keyWord().FindAllString(strings.ReplaceAll(line, `\#`, "#"), -1)
+	at := slices.IndexFunc(words, keyKind().MatchString)
 	if at < 0 || at == len(words)-1 || strings.HasPrefix(words[0], "#") {
 		return keyLine{id: line}
 	}
@@ -37,7 +38,7 @@ func parseKeyLine(line string) keyLine {
 	}
 }
 
-func splitKeyOptions(text string) []string { return keyOption.FindAllString(text, -1) }
+func splitKeyOptions(text string) []string { return keyOption().FindAllString(text, -1) }
 
 func (k keyLine) String() string {
 	if k.kind == "" {

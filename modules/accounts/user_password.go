@@ -2,11 +2,11 @@ package accounts
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"goplay/internal/host/change"
+	"goplay/internal/lazy"
 	"goplay/modules"
 )
 
@@ -26,9 +26,9 @@ func (o *passwordOptions) needsShadow() bool {
 	return *o != passwordOptions{UpdatePassword: o.UpdatePassword}
 }
 
-var hashForm = regexp.MustCompile(`^(|[!*]+|!*[./0-9A-Za-z]{13}|!*\$[^$]+\$(.*\$)?[./0-9A-Za-z=]+)$`)
+var hashForm = lazy.Regexp(`^(|[!*]+|!*[./0-9A-Za-z]{13}|!*\$[^$]+\$(.*\$)?[./0-9A-Za-z=]+)$`)
 
-func looksHashed(password string) bool { return hashForm.MatchString(password) }
+func looksHashed(password string) bool { return hashForm().MatchString(password) }
 
 func (o *passwordOptions) wantedHash() string {
 	bare := strings.TrimLeft(*o.Password, "!")

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"goplay/internal/lazy"
 	"goplay/modules/internal/hostfile"
 )
 
@@ -42,7 +42,7 @@ var stringTypes = map[string]int{
 	"dnQualifier": asn1.TagPrintableString, "emailAddress": asn1.TagIA5String, "DC": asn1.TagIA5String,
 }
 
-var dottedID = regexp.MustCompile(`^([01]\.[1-3]?\d|2\.\d{1,9})(\.\d{1,9})*$`)
+var dottedID = lazy.Regexp(`^([01]\.[1-3]?\d|2\.\d{1,9})(\.\d{1,9})*$`)
 
 // objectID reads a name or dotted numbers.
 func objectID(name string) (id asn1.ObjectIdentifier, _ error) {
@@ -52,7 +52,7 @@ func objectID(name string) (id asn1.ObjectIdentifier, _ error) {
 			dotted = numbers
 		}
 	}
-	if !dottedID.MatchString(dotted) {
+	if !dottedID().MatchString(dotted) {
 		return nil, unsupported("the object name %q", name)
 	}
 	for part := range strings.SplitSeq(dotted, ".") {
@@ -106,7 +106,7 @@ func partsOf(name pkix.Name) (parts []string) {
 func nameText(name pkix.Name) string { return strings.Join(partsOf(name), ", ") }
 
 // plainURI matches the addresses that Ansible writes as they are given. It rewrites some others.
-var plainURI = regexp.MustCompile(`^([a-z][a-z0-9+.-]*://[a-z0-9._-]+(:[1-9]\d{0,3})?(/[^?#;\s]*)?|urn:[^?#;\s/][^?#;\s]*)$`)
+var plainURI = lazy.Regexp(`^([a-z][a-z0-9+.-]*://[a-z0-9._-]+(:[1-9]\d{0,3})?(/[^?#;\s]*)?|urn:[^?#;\s/][^?#;\s]*)$`)
 
 // generalName reads a name such as DNS:example.com. The tags are those of RFC 5280, section 4.2.1.6.
 func generalName(name string) ([]byte, error) {
@@ -119,7 +119,7 @@ func generalName(name string) ([]byte, error) {
 		return tagged(1, false, []byte(text)), nil
 	case kind == "DNS":
 		return tagged(2, false, []byte(text)), nil
-	case kind == "URI" && plainURI.MatchString(text):
+	case kind == "URI" && plainURI().MatchString(text):
 		return tagged(6, false, []byte(text)), nil
 	case kind == "IP":
 		if address, err := netip.ParseAddr(text); err == nil {

@@ -1,18 +1,18 @@
 package certificates
 
 import (
-	"regexp"
 	"strconv"
 	"time"
 
+	"goplay/internal/lazy"
 	"goplay/modules/internal/hostfile"
 )
 
-var relativeTime = regexp.MustCompile(`(?i)^[+-](?:(\d{1,11})w)?(?:(\d{1,11})d)?(?:(\d{1,11})h)?(?:(\d{1,11})m)?(?:(\d{1,11})s?)?$`)
+var relativeTime = lazy.Regexp(`(?i)^[+-](?:(\d{1,11})w)?(?:(\d{1,11})d)?(?:(\d{1,11})h)?(?:(\d{1,11})m)?(?:(\d{1,11})s?)?$`)
 
 // parseTime reads a time such as 20300101000000Z, or a distance from now such as +1w2d.
 func parseTime(option, text string, now time.Time) (time.Time, error) {
-	if parts := relativeTime.FindStringSubmatch(text); parts != nil && len(text) > 1 {
+	if parts := relativeTime().FindStringSubmatch(text); parts != nil && len(text) > 1 {
 		// A time.Duration ends at 292 years, and some certificates are made to last longer.
 		var seconds int64
 		for i, unit := range []int64{7 * 24 * 3600, 24 * 3600, 3600, 60, 1} {

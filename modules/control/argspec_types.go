@@ -4,10 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"strings"
-	"sync"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules"
 )
@@ -63,9 +62,7 @@ func toList(v any) ([]any, bool) {
 	return value.Items(v)
 }
 
-var sizePattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[0-9]*\.?[0-9]+\s*([A-Za-z]*)\s*$`)
-})
+var sizePattern = lazy.Regexp(`^[0-9]*\.?[0-9]+\s*([A-Za-z]*)\s*$`)
 
 // isSize reports whether text is a number of "bytes" or "bits", such as 2K, 2KB or 2Kb.
 func isSize(text, kind string) bool {

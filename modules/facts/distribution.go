@@ -2,10 +2,10 @@ package facts
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -56,9 +56,9 @@ func distributionFacts(s *snapshot, facts *value.Map) {
 }
 
 var (
-	codenameInVersion = regexp.MustCompile(`\((\D+)\)|,\s*(\D+)`)
-	codenameAtEnd     = regexp.MustCompile(`\(([^()]+)\)$`)
-	dottedVersion     = regexp.MustCompile(`\d+(\.\d+)+`)
+	codenameInVersion = lazy.Regexp(`\((\D+)\)|,\s*(\D+)`)
+	codenameAtEnd     = lazy.Regexp(`\(([^()]+)\)$`)
+	dottedVersion     = lazy.Regexp(`\d+(\.\d+)+`)
 )
 
 func (s *snapshot) osRelease() map[string]string {
@@ -67,7 +67,7 @@ func (s *snapshot) osRelease() map[string]string {
 
 func (s *snapshot) distribution() distribution {
 	if s.uname.system != "Linux" {
-		version := cmp.Or(dottedVersion.FindString(s.uname.release), s.uname.version)
+		version := cmp.Or(dottedVersion().FindString(s.uname.release), s.uname.version)
 		name := strings.Replace(s.uname.system, "Darwin", "MacOSX", 1)
 		return distribution{name: name, version: version, major: part(version, 0), release: s.uname.release}
 	}
@@ -93,10 +93,10 @@ func (s *snapshot) codename(release map[string]string) string {
 	if codename, ok := release["UBUNTU_CODENAME"]; ok {
 		return codename
 	}
-	if m := codenameInVersion.FindStringSubmatch(release["VERSION"]); m != nil {
+	if m := codenameInVersion().FindStringSubmatch(release["VERSION"]); m != nil {
 		return m[1] + m[2]
 	}
-	if m := codenameAtEnd.FindStringSubmatch(s.file("/etc/redhat-release")); m != nil {
+	if m := codenameAtEnd().FindStringSubmatch(s.file("/etc/redhat-release")); m != nil {
 		return m[1]
 	}
 	return "NA"
@@ -114,7 +114,7 @@ func (s *snapshot) refineByOwnFile(d *distribution) bool {
 		if strings.Contains(redHat, "Red Hat") {
 			d.name = "RedHat"
 		}
-		if full := dottedVersion.FindString(redHat); full != "" && (d.name == "CentOS" || d.version == "NA") {
+		if full := dottedVersion().FindString(redHat); full != "" && (d.name == "CentOS" || d.version == "NA") {
 			d.setVersion(part(full, 0) + "." + part(full, 1))
 		}
 	case s.file("/etc/alpine-release") != "":
@@ -145,7 +145,7 @@ func (s *snapshot) refineByOSRelease(d *distribution, release map[string]string)
 		s.refineSUSE(d, release)
 	case strings.Contains(text, "Debian") || strings.Contains(text, "Raspbian"):
 		d.name, d.variety = "Debian", "Debian"
-		if m := codenameAtEnd.FindStringSubmatch(release["PRETTY_NAME"]); m != nil {
+		if m := codenameAtEnd().FindStringSubmatch(release["PRETTY_NAME"]); m != nil {
 			d.release = m[1]
 		}
 		point := s.file("/etc/debian_version")

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/python/pyini"
 	"goplay/internal/value"
 )
@@ -47,7 +47,7 @@ func (s *snapshot) localFact(file string) (fact any, problem string) {
 }
 
 // percentForm matches each percent sign of an INI value, with the second sign or the (name)s that must follow it.
-var percentForm = regexp.MustCompile(`%(%|\([^)]+\)s)?`)
+var percentForm = lazy.Regexp(`%(%|\([^)]+\)s)?`)
 
 // interpolate replaces %(name)s with that option of the same section, and %% with one sign.
 func interpolate(sections *value.Map) error {
@@ -57,7 +57,7 @@ func interpolate(sections *value.Map) error {
 	var problem error
 	var expand func(section *value.Map, text string, depth int) string
 	expand = func(section *value.Map, text string, depth int) string {
-		return percentForm.ReplaceAllStringFunc(text, func(form string) string {
+		return percentForm().ReplaceAllStringFunc(text, func(form string) string {
 			if form == "%%" || problem != nil {
 				return "%"
 			}

@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
-var intel32 = regexp.MustCompile(`^i[3-6]86`)
+var intel32 = lazy.Regexp(`^i[3-6]86`)
 
 func platformFacts(s *snapshot, facts *value.Map) {
 	u := s.uname
@@ -21,7 +21,7 @@ func platformFacts(s *snapshot, facts *value.Map) {
 	fqdn := s.fqdn()
 	_, domain, _ := strings.Cut(fqdn, ".")
 	architecture, bits := u.machine, s.userspaceBits()
-	if intel32.MatchString(u.machine) {
+	if intel32().MatchString(u.machine) {
 		architecture = "i386"
 	}
 	add(facts, "system", u.system, "kernel", u.release, "kernel_version", u.version, "machine", u.machine,
@@ -30,7 +30,7 @@ func platformFacts(s *snapshot, facts *value.Map) {
 	if architecture == "x86_64" || architecture == "i386" {
 		facts.Set("userspace_architecture", map[string]string{"64": "x86_64", "32": "i386"}[bits])
 	}
-	if m := pythonVersion.FindStringSubmatch(s.sections["python"]); m != nil {
+	if m := pythonVersion().FindStringSubmatch(s.sections["python"]); m != nil {
 		facts.Set("python_version", m[1])
 	}
 	addText(facts, "machine_id", field(cmp.Or(s.file("/var/lib/dbus/machine-id"), s.file("/etc/machine-id")), 0))
@@ -56,11 +56,11 @@ func (s *snapshot) userspaceBits() string {
 	return "64"
 }
 
-var pythonVersion = regexp.MustCompile(`Python ((\d+)\.(\d+)\.(\d+)(a|b|rc)?(\d*)\S*)`)
+var pythonVersion = lazy.Regexp(`Python ((\d+)\.(\d+)\.(\d+)(a|b|rc)?(\d*)\S*)`)
 
 func pythonFacts(s *snapshot, facts *value.Map) {
 	executable, said, _ := strings.Cut(s.sections["python"], "\n")
-	m := pythonVersion.FindStringSubmatch(said)
+	m := pythonVersion().FindStringSubmatch(said)
 	if m == nil {
 		return
 	}

@@ -4,18 +4,18 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
 const blockFolder = "/sys/block/"
 
 var (
-	chosenScheduler = regexp.MustCompile(`\[(.*)\]`)
-	pciAddress      = regexp.MustCompile(`[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]`)
+	chosenScheduler = lazy.Regexp(`\[(.*)\]`)
+	pciAddress      = lazy.Regexp(`[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]`)
 	linkKinds       = []string{"ids", "uuids", "labels", "masters"}
 )
 
@@ -77,7 +77,7 @@ func (d disks) describe(name string) *value.Map {
 			"holders", d.holders(partition)))
 	}
 	scheduler := ""
-	if m := chosenScheduler.FindStringSubmatch(d.file(folder + "queue/scheduler")); m != nil {
+	if m := chosenScheduler().FindStringSubmatch(d.file(folder + "queue/scheduler")); m != nil {
 		scheduler = m[1]
 	}
 	sectors := number(d.file(folder + "size"))
@@ -122,7 +122,7 @@ func (d disks) holders(device string) []any {
 
 // controller is lspci's description of what the device is attached to.
 func (d disks) controller(device string) string {
-	addresses := pciAddress.FindAllString(d.links[blockFolder+device], -1)
+	addresses := pciAddress().FindAllString(d.links[blockFolder+device], -1)
 	if len(addresses) == 0 {
 		return ""
 	}
@@ -177,10 +177,10 @@ func (d disks) mounts() []any {
 	return mounts
 }
 
-var octalEscape = regexp.MustCompile(`\\[0-3][0-7]{2}`)
+var octalEscape = lazy.Regexp(`\\[0-3][0-7]{2}`)
 
 func unescape(text string) string {
-	return octalEscape.ReplaceAllStringFunc(text, func(escape string) string {
+	return octalEscape().ReplaceAllStringFunc(text, func(escape string) string {
 		code, _ := strconv.ParseUint(escape[1:], 8, 8)
 		return string([]byte{byte(code)})
 	})

@@ -1,10 +1,10 @@
 package facts
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -29,13 +29,13 @@ func virtualFacts(s *snapshot, facts *value.Map) {
 		"virtualization_tech_guest", value.List(technologies["guest"]), "virtualization_tech_host", value.List(technologies["host"]))
 }
 
-var dockerGroup = regexp.MustCompile(`/docker(/|-[0-9a-f]+\.scope)`)
+var dockerGroup = lazy.Regexp(`/docker(/|-[0-9a-f]+\.scope)`)
 
 func (s *snapshot) containerSigns() []sign {
 	cgroup, named, told := s.file("/proc/1/cgroup"), field(s.sections["container"], 0), s.file("/run/systemd/container")
 	openVZ := s.paths["/proc/vz"] && !s.paths["/proc/lve"]
 	signs := []sign{
-		{dockerGroup.MatchString(cgroup), "docker", "guest"},
+		{dockerGroup().MatchString(cgroup), "docker", "guest"},
 		{strings.Contains(cgroup, "/lxc/") || strings.Contains(cgroup, "/machine.slice/machine-lxc"), "lxc", "guest"},
 		{strings.Contains(cgroup, "/system.slice/containerd.service"), "containerd", "guest"},
 		{s.paths["/.dockerenv"] || s.paths["/.dockerinit"], "docker", "guest"},

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/python/pyglob"
 	"goplay/internal/value"
 	"goplay/modules"
@@ -235,14 +235,14 @@ func (j *packing) excludes(file transport.File) bool {
 
 func (j *packing) nameOf(file transport.File) string { return below(j.root, file.Path) }
 
-var archiveName = regexp.MustCompile(`(?i)\.(tar|tar\.(gz|bz2|xz)|tgz|tbz2|zip)$`)
+var archiveName = lazy.Regexp(`(?i)\.(tar|tar\.(gz|bz2|xz)|tgz|tbz2|zip)$`)
 
 // destState is dest_state before anything is packed.
 func (j *packing) destState(dest transport.File) string {
 	switch {
 	case len(j.targets) > 0 || !dest.Exists:
 		return "absent"
-	case archiveName.MatchString(j.Dest):
+	case archiveName().MatchString(j.Dest):
 		return "archive"
 	}
 	return "compress"

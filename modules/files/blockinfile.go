@@ -3,11 +3,11 @@ package files
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"goplay/internal/lazy"
 	"goplay/internal/python/pyre"
 	"goplay/modules"
 )
@@ -145,7 +145,7 @@ func markerLines(marker string) passage {
 	return lines
 }
 
-var multilineFlag = regexp.MustCompile(`^(\(\?[a-zA-Z]+\))*\(\?[a-zA-Z]*m[a-zA-Z]*\)`)
+var multilineFlag = lazy.Regexp(`^(\(\?[a-zA-Z]+\))*\(\?[a-zA-Z]*m[a-zA-Z]*\)`)
 
 // findPlace returns the index of the line above which a new block goes.
 func (m *blockInFile) findPlace(text string, lines []string) (int, error) {
@@ -164,7 +164,7 @@ func (m *blockInFile) findPlace(text string, lines []string) (int, error) {
 	}
 	var at int
 	var match *pyre.Match
-	if !multilineFlag.MatchString(anchor) {
+	if !multilineFlag().MatchString(anchor) {
 		at, match, err = searchLines(re, lines, false)
 	} else if match, err = re.Search(text); match != nil {
 		// Such a pattern may span lines. Its first match counts.

@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"goplay/internal/host/change"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/modules/internal/hostfile"
 )
 
@@ -28,7 +28,7 @@ func (m *merge) preparations() (actions []change.Action) {
 // checkRoom fails if the moves would fill the destination, which from another file system would leave a part of a file.
 func (m *merge) checkRoom(ctx context.Context) error {
 	out, err := m.task.Host.Run(ctx, transport.Command{Argv: []string{"df", "-Pk", m.dest.Path}, ReadOnly: true})
-	columns := dfColumns.FindSubmatch(out.Stdout)
+	columns := dfColumns().FindSubmatch(out.Stdout)
 	if err != nil || columns == nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (m *merge) checkRoom(ctx context.Context) error {
 	return nil
 }
 
-var dfColumns = regexp.MustCompile(` (\d+) +(\d+) +(\d+) +\d+% `)
+var dfColumns = lazy.Regexp(` (\d+) +(\d+) +(\d+) +\d+% `)
 
 func kibibytes(digits []byte) int64 {
 	count, _ := strconv.ParseInt(string(digits), 10, 52) // what is out of range gives the largest, which will do

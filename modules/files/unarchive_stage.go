@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"goplay/internal/host/change"
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
@@ -57,7 +57,7 @@ func silentStep(name string, actions ...change.Action) modules.Step {
 	return modules.Step{Subject: change.Subject{Kind: change.File, Name: name}, Effect: modules.Silent, Actions: actions}
 }
 
-var outOfRoom = regexp.MustCompile(`No space left|quota exceeded|Wrote only|disk full`)
+var outOfRoom = lazy.Regexp(`No space left|quota exceeded|Wrote only|disk full`)
 
 // planStage plans unpacking the archive into a private folder. The destination is the better place for that, since
 // files inherit its ACL there, and moving them is a rename. If it has no room, the temporary folder is tried next.
@@ -84,7 +84,7 @@ func (j *unpacking) planStage(ctx context.Context, inDest bool) (plan modules.Pl
 			return done.Err
 		}
 		err := j.reportExtraction(result, stage, tool, done.Last())
-		if full = inDest && err != nil && outOfRoom.MatchString(err.Error()); full {
+		if full = inDest && err != nil && outOfRoom().MatchString(err.Error()); full {
 			return nil
 		}
 		return err

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"goplay/internal/host/change"
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/modules/internal/hostfile"
 )
 
@@ -138,7 +138,7 @@ func (j *unpacking) comparedTar(ctx context.Context) (*contents, error) {
 }
 
 // tarEntry matches a line of GNU tar's long listing: type, permissions, time, name and a link's target.
-var tarEntry = regexp.MustCompile(`^(.)([-rwxsStT]{9})\S? +[^"]+? +[\d,]+ +(-?\d+-\d+-\d+ [\d:.]+|-?[\d.]+) +("(?:[^"\\]|\\.)*")(/?)(?: (?:->|link to) (".*"))?$`)
+var tarEntry = lazy.Regexp(`^(.)([-rwxsStT]{9})\S? +[^"]+? +[\d,]+ +(-?\d+-\d+-\d+ [\d:.]+|-?[\d.]+) +("(?:[^"\\]|\\.)*")(/?)(?: (?:->|link to) (".*"))?$`)
 
 var tarTypes = map[string]fs.FileMode{
 	"-": 0, "h": 0, "C": 0, "d": fs.ModeDir, "l": fs.ModeSymlink, "p": fs.ModeNamedPipe, "b": fs.ModeDevice, "c": fs.ModeDevice | fs.ModeCharDevice,
@@ -170,7 +170,7 @@ func parseTarListing(listing string) ([]member, error) {
 }
 
 func parseTarEntry(line string) (m member, err error) {
-	parts := tarEntry.FindStringSubmatch(line)
+	parts := tarEntry().FindStringSubmatch(line)
 	if parts == nil {
 		return m, errors.New("not a member")
 	}
@@ -188,11 +188,11 @@ func parseTarEntry(line string) (m member, err error) {
 	return m, err
 }
 
-var cEscape = regexp.MustCompile(`\\.`)
+var cEscape = lazy.Regexp(`\\.`)
 
 // unquoteC reads a C string, in which a question mark may be escaped too.
 func unquoteC(quoted string) (string, error) {
-	return strconv.Unquote(cEscape.ReplaceAllStringFunc(quoted, func(escape string) string {
+	return strconv.Unquote(cEscape().ReplaceAllStringFunc(quoted, func(escape string) string {
 		if escape == `\?` {
 			return "?"
 		}

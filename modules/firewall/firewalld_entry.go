@@ -2,11 +2,11 @@ package firewall
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"goplay/internal/host/change"
+	"goplay/internal/lazy"
 	"goplay/internal/python/shellwords"
 )
 
@@ -125,7 +125,7 @@ func (z *zone) find(ctx context.Context, s scope, e entry) (name string, has boo
 	return e.value, has, err
 }
 
-var macAddress = regexp.MustCompile(`^[[:xdigit:]]{2}(:[[:xdigit:]]{2}){5}$`)
+var macAddress = lazy.Regexp(`^[[:xdigit:]]{2}(:[[:xdigit:]]{2}){5}$`)
 
 // isSpelled reports whether a listed value is sure to be the entry.
 func (e entry) isSpelled(listed string) bool {
@@ -133,7 +133,7 @@ func (e entry) isSpelled(listed string) bool {
 	case listed == e.value:
 		return true
 	case e.kind == sourceKind:
-		return macAddress.MatchString(listed) && strings.EqualFold(listed, e.value)
+		return macAddress().MatchString(listed) && strings.EqualFold(listed, e.value)
 	case e.kind == richRuleKind:
 		words := ruleWords(listed)
 		return words != nil && slices.Equal(words, ruleWords(e.value))
@@ -141,7 +141,7 @@ func (e entry) isSpelled(listed string) bool {
 	return false
 }
 
-var longRate = regexp.MustCompile(`^(value=\d+/)(?:(s)econd|(m)inute|(h)our|(d)ay)$`)
+var longRate = lazy.Regexp(`^(value=\d+/)(?:(s)econd|(m)inute|(h)our|(d)ay)$`)
 
 // ruleWords splits a rich rule as firewalld does, and respells the words that firewalld lists otherwise. It is nil for bad quotes.
 func ruleWords(rule string) []string {
@@ -153,7 +153,7 @@ func ruleWords(rule string) []string {
 		if word == "not" {
 			words[i] = "NOT"
 		} else if i > 0 && words[i-1] == "limit" {
-			words[i] = longRate.ReplaceAllString(word, "$1$2$3$4$5")
+			words[i] = longRate().ReplaceAllString(word, "$1$2$3$4$5")
 		}
 	}
 	return words

@@ -1,10 +1,11 @@
 package firewall
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"goplay/internal/lazy"
 )
 
 // portRange is the ports from first to last of one protocol.
@@ -13,11 +14,11 @@ type portRange struct {
 	protocol    string
 }
 
-var plainPort = regexp.MustCompile(`^(0|[1-9]\d{0,4})(?:-([1-9]\d{0,4}))?/(\w+)$`)
+var plainPort = lazy.Regexp(`^(0|[1-9]\d{0,4})(?:-([1-9]\d{0,4}))?/(\w+)$`)
 
 // parsePort reads only the form that firewalld itself writes: no name, no leading zero, and no range that is reversed or of one port.
 func parsePort(text string) (ports portRange, ok bool) {
-	match := plainPort.FindStringSubmatch(text)
+	match := plainPort().FindStringSubmatch(text)
 	if match == nil {
 		return ports, false
 	}
@@ -36,14 +37,14 @@ func isPlainPort(text string) bool {
 	return ok
 }
 
-var forwardedPorts = regexp.MustCompile(`^port=([^:]*):proto=(\w+):toport=([^:]*):`)
+var forwardedPorts = lazy.Regexp(`^port=([^:]*):proto=(\w+):toport=([^:]*):`)
 
 func listedForward(port, protocol, toPort, toAddress string) string {
 	return "port=" + port + ":proto=" + protocol + ":toport=" + toPort + ":toaddr=" + toAddress
 }
 
 func isPlainForward(text string) bool {
-	match := forwardedPorts.FindStringSubmatch(text)
+	match := forwardedPorts().FindStringSubmatch(text)
 	return match != nil && isPlainPort(match[1]+"/"+match[2]) && (match[3] == "" || isPlainPort(match[3]+"/"+match[2]))
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/picture"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/python/shellwords"
 	"goplay/modules"
 	"goplay/modules/internal/failure"
@@ -40,7 +40,7 @@ type iptables struct {
 	rule
 }
 
-var wholeNumber = regexp.MustCompile(`^\d*$`)
+var wholeNumber = lazy.Regexp(`^\d*$`)
 
 func (m *iptables) Validate() error {
 	switch chain := orEmpty(m.Chain); {
@@ -51,9 +51,9 @@ func (m *iptables) Validate() error {
 		return fmt.Errorf("%q is not the name of a chain", chain)
 	case m.Version == "both" && m.ICMPType != nil && m.State == change.Present:
 		return errors.New("icmp_type needs a task for each IP version, since their protocols differ")
-	case m.Action == "insert" && !wholeNumber.MatchString(m.RuleNumber):
+	case m.Action == "insert" && !wholeNumber().MatchString(m.RuleNumber):
 		return fmt.Errorf("rule_num must be a number, not %q", m.RuleNumber)
-	case !wholeNumber.MatchString(orEmpty(m.Wait)):
+	case !wholeNumber().MatchString(orEmpty(m.Wait)):
 		return fmt.Errorf("wait must be a number of seconds, not %q", *m.Wait)
 	}
 	return m.validate()
@@ -114,7 +114,7 @@ type table struct {
 }
 
 // withoutTimedWait matches the releases before 1.6, in which -w takes no seconds.
-var withoutTimedWait = regexp.MustCompile(`v1\.[0-5]\.`)
+var withoutTimedWait = lazy.Regexp(`v1\.[0-5]\.`)
 
 func (t *table) decide(ctx context.Context) error {
 	t.program = []string{map[string]string{"ipv4": "iptables", "ipv6": "ip6tables"}[t.version]}
@@ -122,7 +122,7 @@ func (t *table) decide(ctx context.Context) error {
 		out, err := t.look(ctx, "--version")
 		if err != nil {
 			return err
-		} else if !withoutTimedWait.MatchString(out.Stdout) {
+		} else if !withoutTimedWait().MatchString(out.Stdout) {
 			t.program = append(t.program, "-w", seconds)
 		}
 	}

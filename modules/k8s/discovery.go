@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -95,7 +95,7 @@ func (c *cluster) locate(ctx context.Context, apiVersion, kind, namespace, name 
 
 var (
 	errUnknownKind = errors.New("the server has no kind")
-	validVersion   = regexp.MustCompile(`^(\w[\w.-]*/)?\w[\w-]*$`)
+	validVersion   = lazy.Regexp(`^(\w[\w.-]*/)?\w[\w-]*$`)
 )
 
 // resolve finds a kind by any of its names. The run's knowledge is renewed only when it lacks the kind.
@@ -105,7 +105,7 @@ func (c *cluster) resolve(ctx context.Context, apiVersion, kind string) (resourc
 	}
 	var known []string
 	for _, renew := range []bool{false, true} {
-		if !validVersion.MatchString(apiVersion) {
+		if !validVersion().MatchString(apiVersion) {
 			break
 		}
 		entries, err := c.kindsOf(ctx, apiVersion, renew)

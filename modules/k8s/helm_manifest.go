@@ -2,9 +2,9 @@ package k8s
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
+	"goplay/internal/lazy"
 	"goplay/internal/output/event"
 	"goplay/internal/value"
 )
@@ -23,10 +23,10 @@ func (r rendered) id() identity {
 type rendering []rendered
 
 var (
-	documentStart = regexp.MustCompile(`(?m)^---[ \t\r]*$`)
-	sourceComment = regexp.MustCompile(`(?m)^# Source: (.*)$`)
+	documentStart = lazy.Regexp(`(?m)^---[ \t\r]*$`)
+	sourceComment = lazy.Regexp(`(?m)^# Source: (.*)$`)
 	// pullNotice matches what helm prints before the manifests of a chart from a registry.
-	pullNotice = regexp.MustCompile(`\A((Pulled|Digest): .*\n)+`)
+	pullNotice = lazy.Regexp(`\A((Pulled|Digest): .*\n)+`)
 )
 
 func renderingOf(record *value.Map) rendering {
@@ -35,8 +35,8 @@ func renderingOf(record *value.Map) rendering {
 
 func parseRendering(text string) (objects rendering) {
 	counts := map[string]int{}
-	for _, document := range documentStart.Split(pullNotice.ReplaceAllString(text, ""), -1) {
-		source := sourceComment.FindString(document)
+	for _, document := range documentStart().Split(pullNotice().ReplaceAllString(text, ""), -1) {
+		source := sourceComment().FindString(document)
 		found, err := naming{}.objects(document, source)
 		if err != nil {
 			// Helm has accepted it, so it is compared as text. It may hold a Secret, so only a digest is kept.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"goplay/internal/host/webclient"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -116,12 +116,12 @@ type refusal struct {
 }
 
 // echoedObject matches where a message repeats the whole request, which may be a Secret.
-var echoedObject = regexp.MustCompile(`Invalid value: "(\{|map\[|\[\{)(\\.|[^"\\])*"`)
+var echoedObject = lazy.Regexp(`Invalid value: "(\{|map\[|\[\{)(\\.|[^"\\])*"`)
 
 func (r *refusal) Error() string {
 	summary := fmt.Sprint(r.code, " ", http.StatusText(r.code))
 	if message := textAt(r.status, "message"); message != "" && message != http.StatusText(r.code) {
-		return echoedObject.ReplaceAllString(message, "Invalid value") + " (" + summary + ")"
+		return echoedObject().ReplaceAllString(message, "Invalid value") + " (" + summary + ")"
 	}
 	return "the server answered " + summary
 }

@@ -3,10 +3,10 @@ package k8s
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules"
 )
@@ -85,7 +85,7 @@ func (m *taint) result(b *batch) *value.Map {
 }
 
 var (
-	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+	wordStart = lazy.Regexp(`([a-z0-9])([A-Z])`)
 	// keyedByUsers names the dicts of a node whose keys are not fields.
 	keyedByUsers = []string{"labels", "annotations", "capacity", "allocatable", "fieldsV1"}
 )
@@ -96,7 +96,7 @@ func snakeCased(v any) any {
 		renamed := value.NewMap()
 		for key, inner := range v.All() {
 			if name, isText := key.(string); isText {
-				if key = strings.ToLower(wordStart.ReplaceAllString(name, "${1}_$2")); !slices.Contains(keyedByUsers, name) {
+				if key = strings.ToLower(wordStart().ReplaceAllString(name, "${1}_$2")); !slices.Contains(keyedByUsers, name) {
 					inner = snakeCased(inner)
 				}
 			}

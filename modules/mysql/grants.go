@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/modules/internal/dbserver"
 )
 
@@ -48,12 +48,12 @@ const (
 
 var (
 	// listItem matches one privilege of a list, with its columns.
-	listItem   = regexp.MustCompile(`^\s*(\w[\w ]*?)\s*(?:\(((?:` + quotedName + "|[^`()])+)\\))?\\s*(?:,|$)")
-	columnName = regexp.MustCompile(quotedName + "|[^`,\\s][^`,]*")
+	listItem   = lazy.Regexp(`^\s*(\w[\w ]*?)\s*(?:\(((?:` + quotedName + "|[^`()])+)\\))?\\s*(?:,|$)")
+	columnName = lazy.Regexp(quotedName + "|[^`,\\s][^`,]*")
 	// shownGrant matches a line of SHOW GRANTS that gives an account privileges, and not one about a role or a proxy.
-	shownGrant = regexp.MustCompile("(?s)^GRANT ((?:" + quotedName + "|[^`])+?) ON (?:(FUNCTION|PROCEDURE) )?(\\*|" + quotedName + ")\\.(\\*|" + quotedName + ")" +
+	shownGrant = lazy.Regexp("(?s)^GRANT ((?:" + quotedName + "|[^`])+?) ON (?:(FUNCTION|PROCEDURE) )?(\\*|" + quotedName + ")\\.(\\*|" + quotedName + ")" +
 		" TO (?:" + quotedName + "|'.*?')@((?:" + quotedName + "|'(?:[^'\\\\]|\\\\.)*'|[^`'])*)$")
-	quotedText = regexp.MustCompile("(?s)" + quotedName + `|'(?:[^'\\]|\\.)*'`)
+	quotedText = lazy.Regexp("(?s)" + quotedName + `|'(?:[^'\\]|\\.)*'`)
 )
 
 func unquotedName(name string) string {
@@ -66,14 +66,14 @@ func unquotedName(name string) string {
 // parsePrivileges reads a list such as "SELECT (a, b), INSERT".
 func parsePrivileges(list string) (privileges []privilege, ok bool) {
 	for list != "" {
-		match := listItem.FindStringSubmatch(list)
+		match := listItem().FindStringSubmatch(list)
 		if match == nil {
 			return nil, false
 		}
 		list = list[len(match[0]):]
 		name := strings.Join(strings.Fields(strings.ToUpper(match[1])), " ")
 		name = cmp.Or(map[string]string{"ALL PRIVILEGES": all, "GRANT": grantOption}[name], name)
-		columns := columnName.FindAllString(match[2], -1)
+		columns := columnName().FindAllString(match[2], -1)
 		if match[2] == "" {
 			privileges = append(privileges, privilege{name: name})
 		} else if columns == nil {
@@ -90,7 +90,7 @@ func parsePrivileges(list string) (privileges []privilege, ok bool) {
 func parseShown(rows table) (grants, error) {
 	found := grants{}
 	for _, row := range rows {
-		match := shownGrant.FindStringSubmatch(row[""])
+		match := shownGrant().FindStringSubmatch(row[""])
 		if match == nil {
 			continue
 		}
@@ -98,7 +98,7 @@ func parseShown(rows table) (grants, error) {
 		if !ok {
 			return nil, fmt.Errorf("unable to parse the MySQL grant string: %s", match[1])
 		}
-		if strings.Contains(quotedText.ReplaceAllString(match[5], ""), "WITH GRANT OPTION") {
+		if strings.Contains(quotedText().ReplaceAllString(match[5], ""), "WITH GRANT OPTION") {
 			privileges = append(privileges, privilege{name: grantOption})
 		}
 		on := object{match[2], match[3], match[4]}

@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"goplay/internal/host/change"
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/modules"
 	"goplay/modules/internal/dbserver"
 )
@@ -176,7 +176,7 @@ func (s *session) read(ctx context.Context, statements ...string) ([]table, erro
 		}
 		copy(tables, parseTables(out.Stdout))
 		switch err := complaint(out); {
-		case err == nil || failedStatement.MatchString(out.Stderr):
+		case err == nil || failedStatement().MatchString(out.Stderr):
 			s.routes = s.routes[:1]
 			return tables, err
 		case out.Code == dbserver.NotFound:
@@ -209,14 +209,14 @@ func parseTables(printed string) (tables []table) {
 }
 
 var (
-	failedStatement = regexp.MustCompile(`(?m)^ERROR \d+ \(\w+\) at line \d+`)
+	failedStatement = lazy.Regexp(`(?m)^ERROR \d+ \(\w+\) at line \d+`)
 	// errorLine leaves out the statement that some clients print first, and the part that a syntax error quotes. Both may hold a password.
-	errorLine = regexp.MustCompile(`(?m)^ERROR (\d+)[^:\n]*: (.*?)(?: near '.*)?$`)
+	errorLine = lazy.Regexp(`(?m)^ERROR (\d+)[^:\n]*: (.*?)(?: near '.*)?$`)
 )
 
 // complaint returns the error that the client ended with, if any.
 func complaint(out hostcmd.Output) error {
-	switch match := errorLine.FindStringSubmatch(out.Stderr); {
+	switch match := errorLine().FindStringSubmatch(out.Stderr); {
 	case out.Code == 0:
 		return nil
 	case out.Code == dbserver.NotFound:

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/dbserver"
@@ -49,7 +49,7 @@ type user struct {
 func (m *user) Validate() (err error) {
 	if m.Host = strings.ToLower(m.Host); m.State == "absent" {
 		return nil
-	} else if m.Encrypted && m.Password != "" && !nativeHash.MatchString(m.Password) {
+	} else if m.Encrypted && m.Password != "" && !nativeHash().MatchString(m.Password) {
 		return errors.New("encrypted was specified however it does not appear to be a valid hash expecting: *SHA1(SHA1(your_password))")
 	} else if m.Password != "" && (cmp.Or(m.Plugin, nativePlugin) != nativePlugin || m.Plugin != "" && m.PluginHash+m.PluginSecret != "") {
 		return dbserver.Unsupported("password together with another plugin or its secret")
@@ -100,7 +100,7 @@ func (m *user) detailsOf(host string) []string {
 	return []string{"SHOW GRANTS FOR " + m.account(host), "SHOW CREATE USER " + m.account(host)}
 }
 
-var tooOld = regexp.MustCompile(`^(5\.[0-6]|10\.[01])\.`)
+var tooOld = lazy.Regexp(`^(5\.[0-6]|10\.[01])\.`)
 
 // observe asks for the account's details in the same run of the client, before it knows that there is such an account.
 func (m *user) observe(ctx context.Context, s *session) (*server, error) {
@@ -116,7 +116,7 @@ func (m *user) observe(ctx context.Context, s *session) (*server, error) {
 		found.details[m.Host] = tables[general:]
 	}
 	version := tables[0][0]["version"]
-	if tooOld.MatchString(version) {
+	if tooOld().MatchString(version) {
 		return nil, dbserver.Unsupported("mysql_user on a server as old as %s", version)
 	}
 	found.isMariaDB, found.foldsNames = strings.Contains(strings.ToLower(version), "mariadb"), tables[0][0]["folds"] == "1"
@@ -290,7 +290,7 @@ func (m *user) ensure(e *edit, result *modules.Result, found *server, row map[st
 
 // lock returns the clause that locks or unlocks the account, if that is due. created is the result of SHOW CREATE USER.
 func (m *user) lock(e *edit, created table) string {
-	isLocked := created != nil && strings.Contains(quotedText.ReplaceAllString(created[0][""], ""), "ACCOUNT LOCK")
+	isLocked := created != nil && strings.Contains(quotedText().ReplaceAllString(created[0][""], ""), "ACCOUNT LOCK")
 	if m.Locked == nil || !e.differs("locked", strconv.FormatBool(isLocked), strconv.FormatBool(*m.Locked)) {
 		return ""
 	}

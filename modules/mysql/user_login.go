@@ -6,18 +6,18 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"goplay/internal/host/change"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
 const nativePlugin = "mysql_native_password"
 
-var nativeHash = regexp.MustCompile(`^\*[0-9a-fA-F]{40}$`)
+var nativeHash = lazy.Regexp(`^\*[0-9a-fA-F]{40}$`)
 
 func hashed(password string) string {
 	once := sha1.Sum([]byte(password)) //nolint:gosec // as above

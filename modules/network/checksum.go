@@ -15,7 +15,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -24,6 +23,7 @@ import (
 
 	"goplay/internal/host/transport"
 	"goplay/internal/host/webclient"
+	"goplay/internal/lazy"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
 	"goplay/modules/internal/hosthttp"
@@ -41,11 +41,11 @@ var (
 		"sha3_384": func() hash.Hash { return sha3.New384() }, "sha3_512": func() hash.Hash { return sha3.New512() },
 		"blake2b": unkeyed(blake2b.New512), "blake2s": unkeyed(blake2s.New256),
 	}
-	nonWord   = regexp.MustCompile(`\W+`)
-	hexDigits = regexp.MustCompile(`^[0-9a-f]+$`)
+	nonWord   = lazy.Regexp(`\W+`)
+	hexDigits = lazy.Regexp(`^[0-9a-f]+$`)
 	// A list of digests has lines in the style of sha256sum, or of BSD's sha256.
-	gnuDigestLine = regexp.MustCompile(`^(\S+)\s+\*?(.+)$`)
-	bsdDigestLine = regexp.MustCompile(`^[\w-]+ ?\((.+)\) ?= (\S+)$`)
+	gnuDigestLine = lazy.Regexp(`^(\S+)\s+\*?(.+)$`)
+	bsdDigestLine = lazy.Regexp(`^[\w-]+ ?\((.+)\) ?= (\S+)$`)
 )
 
 func unkeyed(keyed func(key []byte) (hash.Hash, error)) func() hash.Hash {
@@ -92,7 +92,7 @@ func (f *fetch) wantedChecksum(ctx context.Context) (checksum, error) {
 			return checksum{}, err
 		}
 	}
-	if digest = strings.ToLower(nonWord.ReplaceAllString(digest, "")); !hexDigits.MatchString(digest) {
+	if digest = strings.ToLower(nonWord().ReplaceAllString(digest, "")); !hexDigits().MatchString(digest) {
 		return checksum{}, hostfile.Failf("The checksum format is invalid")
 	}
 	return checksum{algorithm, digest}, nil
@@ -128,9 +128,9 @@ func findDigest(list, name string) string {
 	for line := range strings.Lines(list) {
 		line = strings.TrimSpace(line)
 		var digest, file string
-		if parts := bsdDigestLine.FindStringSubmatch(line); parts != nil {
+		if parts := bsdDigestLine().FindStringSubmatch(line); parts != nil {
 			digest, file = parts[2], parts[1]
-		} else if parts := gnuDigestLine.FindStringSubmatch(line); parts != nil {
+		} else if parts := gnuDigestLine().FindStringSubmatch(line); parts != nil {
 			digest, file = parts[1], parts[2]
 		}
 		if digest != "" && strings.TrimLeft(file, "./") == strings.TrimLeft(name, ".") {

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"goplay/internal/host/change"
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/python/shellwords"
 	"goplay/internal/value"
 	"goplay/modules"
@@ -94,12 +94,12 @@ func (m *git) sshCommand(env map[string]string) (ssh, options string) {
 	return ssh, strings.Join(append(words, "-o BatchMode=yes"), " ")
 }
 
-var urlWithLogin = regexp.MustCompile(`^(https?://)([^/]+)@([^/@]+)`)
+var urlWithLogin = lazy.Regexp(`^(https?://)([^/]+)@([^/@]+)`)
 
 // hideCredentials moves a URL's login into the environment. git would pass it on to its helpers as an
 // argument, also when it comes from the checkout's configuration, so that is rewritten too.
 func (c *checkout) hideCredentials(env map[string]string) {
-	parts := urlWithLogin.FindStringSubmatch(c.Repo)
+	parts := urlWithLogin().FindStringSubmatch(c.Repo)
 	if parts == nil {
 		return
 	}

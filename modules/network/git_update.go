@@ -7,13 +7,13 @@ import (
 	"crypto/rand"
 	_ "embed"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"goplay/internal/host/change"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
 )
@@ -224,7 +224,7 @@ func (c *checkout) switchVersion(context.Context) []modules.Step {
 }
 
 // validSignature finds the signing key's fingerprint, and that of its primary key, in GnuPG's status lines.
-var validSignature = regexp.MustCompile(`(?m)^\[GNUPG:\] VALIDSIG (\w+) .* (\w+)$`)
+var validSignature = lazy.Regexp(`(?m)^\[GNUPG:\] VALIDSIG (\w+) .* (\w+)$`)
 
 // verify checks the wanted commit's signature. That takes a step, since GnuPG may write to its own folder.
 func (c *checkout) verify(context.Context) []modules.Step {
@@ -241,7 +241,7 @@ func (c *checkout) verify(context.Context) []modules.Step {
 func (c *checkout) judgeSignature(_ context.Context, done change.Done, _ *modules.Result) {
 	c.note(done.Err)
 	output := done.Last()
-	signer := validSignature.FindStringSubmatch(output.Stderr)
+	signer := validSignature().FindStringSubmatch(output.Stderr)
 	if signer == nil {
 		signer = []string{"", "None", "None"}
 	}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"mime"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"goplay/internal/host/change"
 	"goplay/internal/host/transport"
 	"goplay/internal/host/webclient"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
@@ -53,10 +53,10 @@ type uri struct {
 	saving modules.Plan
 }
 
-var methodName = regexp.MustCompile(`^[A-Z]+$`)
+var methodName = lazy.Regexp(`^[A-Z]+$`)
 
 func (m *uri) Validate() error {
-	if m.Method = strings.ToUpper(m.Method); !methodName.MatchString(m.Method) {
+	if m.Method = strings.ToUpper(m.Method); !methodName().MatchString(m.Method) {
 		return hostfile.Failf("Parameter 'method' needs to be a single word in uppercase, like GET or POST.")
 	}
 	return nil
@@ -153,7 +153,7 @@ func (m *uri) exchange(ctx context.Context, task *modules.Task, result *modules.
 		result.Set("path", m.Dest)
 		hostfile.Describe(result, dest)
 	}
-	if rejection == nil && isHTTPError(response) && !m.ReturnContent && !jsonType.MatchString(response.Header.Get("Content-Type")) {
+	if rejection == nil && isHTTPError(response) && !m.ReturnContent && !jsonType().MatchString(response.Header.Get("Content-Type")) {
 		body, _ := response.ReadAll() // nobody asked for it, so what has arrived will do
 		result.Set("body", string(body))
 	}
@@ -172,11 +172,11 @@ func (m *uri) judge(result *modules.Result, status int, summary string) error {
 }
 
 // reservedField matches the result fields that steer a run, which a server's headers must not set.
-var reservedField = regexp.MustCompile(`^(_|ansible_|(failed|changed|skipped|unreachable|rc|msg|results|warnings|diff|json|content)$)`)
+var reservedField = lazy.Regexp(`^(_|ansible_|(failed|changed|skipped|unreachable|rc|msg|results|warnings|diff|json|content)$)`)
 
 func describeResponse(result *modules.Result, response *webclient.Response) {
 	for _, name := range slices.Sorted(maps.Keys(response.Header)) {
-		if field := strings.ReplaceAll(strings.ToLower(name), "-", "_"); !reservedField.MatchString(field) {
+		if field := strings.ReplaceAll(strings.ToLower(name), "-", "_"); !reservedField().MatchString(field) {
 			values := response.Header[name]
 			if isHTTPError(response) {
 				values = values[len(values)-1:]
@@ -218,12 +218,12 @@ func hasExpired(cookie *http.Cookie) bool {
 	return cookie.MaxAge < 0 || cookie.MaxAge == 0 && !cookie.Expires.IsZero() && cookie.Expires.Before(time.Now())
 }
 
-var jsonType = regexp.MustCompile(`(?i)^[^;]*[/+](json|javascript)\s*(;|,|$)`)
+var jsonType = lazy.Regexp(`(?i)^[^;]*[/+](json|javascript)\s*(;|,|$)`)
 
 // readContent reads the body only if the result needs it, since it may be a stream without an end.
 func (m *uri) readContent(result *modules.Result, header http.Header, read func() ([]byte, error)) error {
 	contentType := header.Get("Content-Type")
-	if !m.ReturnContent && !jsonType.MatchString(contentType) {
+	if !m.ReturnContent && !jsonType().MatchString(contentType) {
 		return nil
 	}
 	content, err := read()
@@ -244,7 +244,7 @@ func (m *uri) addContent(result *modules.Result, contentType string, content []b
 	if m.ReturnContent {
 		result.Set("content", string(content))
 	}
-	if jsonType.MatchString(contentType) {
+	if jsonType().MatchString(contentType) {
 		if data, err := value.ParseJSON(strings.TrimPrefix(string(content), "\ufeff")); err == nil {
 			result.Set("json", m.withoutPassword(data))
 		}

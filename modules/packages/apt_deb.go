@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/transport"
 	"goplay/internal/host/webclient"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
@@ -142,7 +142,7 @@ func debHead(file *io.SectionReader) io.Reader {
 	return io.NewSectionReader(file, 0, end)
 }
 
-var dpkgConflict = regexp.MustCompile(`(?m)^ (\S+ conflicts with .*)$`)
+var dpkgConflict = lazy.Regexp(`(?m)^ (\S+ conflicts with .*)$`)
 
 // addDependencies has apt install what the files depend on. If it installs anything, needed gets its output.
 func (m *apt) addDependencies(ctx context.Context, plan *modules.Plan, files []debFile, needed *hostcmd.Output) error {
@@ -157,7 +157,7 @@ func (m *apt) addDependencies(ctx context.Context, plan *modules.Plan, files []d
 			result.Fields = report.Fields
 			return err
 		}
-		if aptActed.MatchString(out.Stdout) {
+		if aptActed().MatchString(out.Stdout) {
 			*needed = out
 		}
 		return nil
@@ -168,7 +168,7 @@ func (m *apt) addDependencies(ctx context.Context, plan *modules.Plan, files []d
 func (m *apt) planDpkg(ctx context.Context, files []debFile, steps []modules.Step, coming []debSpec, needed hostcmd.Output) (plan modules.Plan, err error) {
 	read := func(_ context.Context, out hostcmd.Output, err error, result *modules.Result) error {
 		err = reportApt(out, err, &modules.Result{})
-		if conflict := dpkgConflict.FindStringSubmatch(out.Stderr); conflict != nil && err != nil {
+		if conflict := dpkgConflict().FindStringSubmatch(out.Stderr); conflict != nil && err != nil {
 			return hostfile.Failf("Conflicts with an installed package: %s", conflict[1])
 		}
 		result.Set("stdout", needed.Stdout+out.Stdout, "stderr", needed.Stderr+out.Stderr)
@@ -199,7 +199,7 @@ func (m *apt) planDpkg(ctx context.Context, files []debFile, steps []modules.Ste
 	}
 	// dpkg selects a package before it finds a conflict, so a trial looks for one first.
 	plan.Steps = m.simulation(argv).attach([]modules.Step{maintenance("dpkg's trial", "")}, func(ctx context.Context, out hostcmd.Output, err error, result *modules.Result) error {
-		if out.Code != 0 && dpkgConflict.MatchString(out.Stderr) {
+		if out.Code != 0 && dpkgConflict().MatchString(out.Stderr) {
 			return read(ctx, out, err, result)
 		}
 		return nil

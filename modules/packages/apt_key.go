@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"goplay/internal/host/change"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
@@ -42,7 +42,7 @@ type aptKey struct {
 	hexID string
 }
 
-var keyIDPattern = regexp.MustCompile(`^([0-9A-F]{8}|[0-9A-F]{16,})$`)
+var keyIDPattern = lazy.Regexp(`^([0-9A-F]{8}|[0-9A-F]{16,})$`)
 
 func normalKeyID(id string) string {
 	return strings.TrimPrefix(strings.ToUpper(strings.Join(strings.Fields(id), "")), "0X")
@@ -98,7 +98,7 @@ func (r keyrings) ids(digits int) []any {
 }
 
 func (m *aptKey) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
-	if m.ID != "" && !keyIDPattern.MatchString(m.hexID) {
+	if m.ID != "" && !keyIDPattern().MatchString(m.hexID) {
 		return modules.Plan{Result: modules.Result{Fields: value.NewMap("id", m.ID)}}, hostfile.Failf("Invalid key_id")
 	}
 	rings, err := m.readKeyrings(ctx, task)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"goplay/internal/host/change"
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/picture"
+	"goplay/internal/lazy"
 	"goplay/internal/output/event"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
@@ -116,7 +116,7 @@ func (m *apt) withLists(argv ...string) []string {
 	return slices.Concat(argv[:1], m.preview.options, argv[1:])
 }
 
-var simulated = regexp.MustCompile(`(?m)^(Inst|Remv|Purg) (\S+)(?: \[[^\]]*\])?(?: \((\S+))?`)
+var simulated = lazy.Regexp(`(?m)^(Inst|Remv|Purg) (\S+)(?: \[[^\]]*\])?(?: \((\S+))?`)
 
 // previewRun adds the steps of one run of apt-get to the plan, and tells the picture what else comes or goes with them.
 func (m *apt) previewRun(ctx context.Context, plan *modules.Plan, steps []modules.Step, argv arguments) error {
@@ -124,7 +124,7 @@ func (m *apt) previewRun(ctx context.Context, plan *modules.Plan, steps []module
 	earlier := view.Changing(change.Package, "")
 	out, err := m.simulation(argv).ask(ctx, m.task.Host)
 	// An upgrade that has work to do is worth fresh lists, since with old ones it may bring anything.
-	if err == nil && m.Upgrade != "no" && aptActed.MatchString(out.Stdout) && view.fetchLists(ctx) {
+	if err == nil && m.Upgrade != "no" && aptActed().MatchString(out.Stdout) && view.fetchLists(ctx) {
 		out, err = m.simulation(argv).ask(ctx, m.task.Host)
 	}
 	if err = reportApt(out, err, new(modules.Result)); err != nil {
@@ -132,7 +132,7 @@ func (m *apt) previewRun(ctx context.Context, plan *modules.Plan, steps []module
 		return err
 	}
 	if steps[0].Subject.Kind != change.Package {
-		if view.Doubt(earlier); !aptActed.MatchString(out.Stdout) {
+		if view.Doubt(earlier); !aptActed().MatchString(out.Stdout) {
 			plan.Reason = "a dry run finds nothing to do"
 			return nil
 		}
@@ -145,7 +145,7 @@ func (m *apt) previewRun(ctx context.Context, plan *modules.Plan, steps []module
 		return nil
 	}
 	var coming, going, others []string
-	for _, match := range simulated.FindAllStringSubmatch(out.Stdout, -1) {
+	for _, match := range simulated().FindAllStringSubmatch(out.Stdout, -1) {
 		subject := change.Subject{Kind: change.Package, Name: match[2]}
 		planned := change.State{change.Presence: change.Present, change.Version: match[3], purged: ""}
 		sign := "+"
@@ -221,11 +221,11 @@ func (p *preview) deliverFiles(ctx context.Context, files []debFile) {
 }
 
 // contentsLine matches a line of tar's long listing.
-var contentsLine = regexp.MustCompile(`(?m)^(\S)\S* +\S+ +(\d+) +\S+ +\S+ +\.(/.*?)(?: -> .*| link to .*)?$`)
+var contentsLine = lazy.Regexp(`(?m)^(\S)\S* +\S+ +(\d+) +\S+ +\S+ +\.(/.*?)(?: -> .*| link to .*)?$`)
 
 func parseContents(listing string) map[string]int64 {
 	sizes := map[string]int64{}
-	for _, match := range contentsLine.FindAllStringSubmatch(listing, -1) {
+	for _, match := range contentsLine().FindAllStringSubmatch(listing, -1) {
 		size, _ := strconv.ParseInt(match[2], 10, 64) // the pattern has matched digits
 		if match[1] != "-" {
 			size = picture.Folder

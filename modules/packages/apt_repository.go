@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"strings"
 
 	"goplay/internal/host/change"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/output/event"
 	"goplay/internal/value"
 	"goplay/modules"
@@ -69,15 +69,15 @@ func editSources(content, source string, keep bool) (edited string, found bool) 
 }
 
 var (
-	sourceDecoration = regexp.MustCompile(`^deb(-src)? |\[[^\]]+\]|\w+://`)
-	alphanumerics    = regexp.MustCompile(`[a-zA-Z0-9]+`)
+	sourceDecoration = lazy.Regexp(`^deb(-src)? |\[[^\]]+\]|\w+://`)
+	alphanumerics    = lazy.Regexp(`[a-zA-Z0-9]+`)
 )
 
 // sourceFileName names a file after a source's URL.
 func sourceFileName(source string) string {
-	address, _, _ := strings.Cut(strings.TrimSpace(sourceDecoration.ReplaceAllString(source, "")), " ")
+	address, _, _ := strings.Cut(strings.TrimSpace(sourceDecoration().ReplaceAllString(source, "")), " ")
 	address = address[strings.LastIndexByte(address, '@')+1:]
-	return strings.Join(alphanumerics.FindAllString(address, -1), "_")
+	return strings.Join(alphanumerics().FindAllString(address, -1), "_")
 }
 
 func (m *aptRepository) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
@@ -174,7 +174,7 @@ func (m *aptRepository) planEdits(ctx context.Context, task *modules.Task, edits
 		plan.Result.Set("diff", []any{})
 	}
 	if len(edits) == 0 {
-		plan.Reason = "the source " + userInfo.ReplaceAllString(m.Repo, "://") + " is " + m.State + " already"
+		plan.Reason = "the source " + userInfo().ReplaceAllString(m.Repo, "://") + " is " + m.State + " already"
 	} else if m.UpdateCache {
 		plan = then(plan, func(context.Context) (modules.Plan, error) { return m.planUpdate(undo), nil })
 	}
@@ -204,4 +204,4 @@ func (m *aptRepository) planUpdate(undo change.Files) modules.Plan {
 }
 
 // userInfo matches the user and password of a URL.
-var userInfo = regexp.MustCompile(`://[^/\s]*@`)
+var userInfo = lazy.Regexp(`://[^/\s]*@`)

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"goplay/internal/host/hostcmd"
+	"goplay/internal/lazy"
 	"goplay/internal/output/event"
 	"goplay/internal/python/shellwords"
 	"goplay/internal/value"
@@ -26,8 +26,8 @@ var aptEnvironment = map[string]string{
 }
 
 var (
-	aptSummary = regexp.MustCompile(`(?m)^\d+ (packages )?upgraded, .*$`)
-	aptActed   = regexp.MustCompile(`(?m)^[1-9]\d* (packages )?upgraded, |\b[1-9]\d* (newly installed|reinstalled|downgraded|to remove|not fully installed)\b|^Del `)
+	aptSummary = lazy.Regexp(`(?m)^\d+ (packages )?upgraded, .*$`)
+	aptActed   = lazy.Regexp(`(?m)^[1-9]\d* (packages )?upgraded, |\b[1-9]\d* (newly installed|reinstalled|downgraded|to remove|not fully installed)\b|^Del `)
 )
 
 // updateRetries are the options of the modules that run apt-get update.
@@ -144,7 +144,7 @@ func (m *apt) readRun(_ context.Context, out hostcmd.Output, err error, result *
 	if err != nil {
 		return err
 	}
-	acted := aptActed.MatchString(out.Stdout)
+	acted := aptActed().MatchString(out.Stdout)
 	if m.Upgrade != "no" {
 		result.Set("msg", out.Stdout)
 	}
@@ -224,7 +224,7 @@ func aptDiff(output string) string {
 			output = after
 		}
 	}
-	if summary := aptSummary.FindStringIndex(output); summary != nil {
+	if summary := aptSummary().FindStringIndex(output); summary != nil {
 		output = output[:summary[1]]
 	}
 	return strings.TrimSuffix(output, "\n")

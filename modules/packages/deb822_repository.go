@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
@@ -49,12 +49,12 @@ type deb822Repository struct {
 }
 
 var (
-	slugSeparators = regexp.MustCompile(`[_\s]+`)
-	slugRejects    = regexp.MustCompile(`[^a-z0-9-]+`)
+	slugSeparators = lazy.Regexp(`[_\s]+`)
+	slugRejects    = lazy.Regexp(`[^a-z0-9-]+`)
 )
 
 func (m *deb822Repository) slug() string {
-	return slugRejects.ReplaceAllString(slugSeparators.ReplaceAllString(strings.ToLower(m.Name), "-"), "")
+	return slugRejects().ReplaceAllString(slugSeparators().ReplaceAllString(strings.ToLower(m.Name), "-"), "")
 }
 
 func (m *deb822Repository) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {

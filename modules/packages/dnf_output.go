@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"goplay/internal/lazy"
 )
 
 // rpmChanges is what a transaction installs and removes. An upgrade does both.
@@ -13,12 +15,12 @@ type rpmChanges struct{ installed, removed []rpmPackage }
 const filteredOut = "All matches were filtered out by exclude filtering for argument: "
 
 var (
-	tableHeading = regexp.MustCompile(`^(Installing|Upgrading|Updating|Downgrading|Reinstalling|Removing)( [a-z/ ]+(".*")?)?:$`)
+	tableHeading = lazy.Regexp(`^(Installing|Upgrading|Updating|Downgrading|Reinstalling|Removing)( [a-z/ ]+(".*")?)?:$`)
 	// tableRow may span lines: dnf wraps one that is too wide.
-	tableRow    = regexp.MustCompile(`(?m)^ (\S+)\s+(\w+)\s+(\S+-\S+)\s+\S+\s+[\d.]+`)
-	replacedRow = regexp.MustCompile(`(?m)^ +replacing +(\S+)(?:\.| +)(\w+) +(\S+-\S+)`)
-	yumListRow  = regexp.MustCompile(`(?m)^(\S+)\.(\w+)\s+(\S+-\S+)\s+\S+`)
-	unavailable = regexp.MustCompile(`(?m)^(?:No match for argument: (.+)|No package (.+) available\.|All matches were filtered out .* for argument: (.+))$`)
+	tableRow    = lazy.Regexp(`(?m)^ (\S+)\s+(\w+)\s+(\S+-\S+)\s+\S+\s+[\d.]+`)
+	replacedRow = lazy.Regexp(`(?m)^ +replacing +(\S+)(?:\.| +)(\w+) +(\S+-\S+)`)
+	yumListRow  = lazy.Regexp(`(?m)^(\S+)\.(\w+)\s+(\S+-\S+)\s+\S+`)
+	unavailable = lazy.Regexp(`(?m)^(?:No match for argument: (.+)|No package (.+) available\.|All matches were filtered out .* for argument: (.+))$`)
 )
 
 // findPackages reads the rows that a pattern splits into name, architecture and version.
@@ -30,7 +32,7 @@ func findPackages(row *regexp.Regexp, text string) (list []rpmPackage) {
 	return list
 }
 
-func parseYumList(output string) []rpmPackage { return findPackages(yumListRow, output) }
+func parseYumList(output string) []rpmPackage { return findPackages(yumListRow(), output) }
 
 // parseTransaction reads the table that dnf prints before it asks for consent.
 func parseTransaction(output string, installed []rpmPackage) (changes rpmChanges) {
@@ -45,20 +47,20 @@ func parseTransaction(output string, installed []rpmPackage) (changes rpmChanges
 		if heading != nil {
 			changes.add(heading[1], section.String(), installed)
 		}
-		heading = tableHeading.FindStringSubmatch(strings.TrimSpace(line))
+		heading = tableHeading().FindStringSubmatch(strings.TrimSpace(line))
 		section.Reset()
 	}
 	return changes
 }
 
 func (c *rpmChanges) add(action, section string, installed []rpmPackage) {
-	listed := findPackages(tableRow, section)
+	listed := findPackages(tableRow(), section)
 	if action == "Removing" {
 		c.removed = append(c.removed, listed...)
 		return
 	}
 	c.installed = append(c.installed, listed...)
-	replaced := findPackages(replacedRow, section)
+	replaced := findPackages(replacedRow(), section)
 	for _, old := range installed {
 		succeeded := action != "Installing" && slices.ContainsFunc(listed, func(p rpmPackage) bool { return p.name == old.name && p.arch == old.arch })
 		if (succeeded || slices.Contains(replaced, old)) && !slices.Contains(c.removed, old) {
@@ -84,7 +86,7 @@ func (c rpmChanges) lines(downloadOnly bool) (lines []string) {
 
 // missingNames returns the names for which a program says that it found no package.
 func missingNames(output string) (names []string) {
-	for _, match := range unavailable.FindAllStringSubmatch(output, -1) {
+	for _, match := range unavailable().FindAllStringSubmatch(output, -1) {
 		if name := strings.Join(match[1:], ""); !slices.Contains(names, name) {
 			names = append(names, name)
 		}

@@ -98,7 +98,7 @@ func (m *dnf) verbs(r dnfRequest) (verbs arguments) {
 }
 
 func (m *dnf) operand(r dnfRequest) string {
-	if parts := rpmRelation.FindStringSubmatch(r.spec); parts != nil && r.file == nil {
+	if parts := rpmRelation().FindStringSubmatch(r.spec); parts != nil && r.file == nil {
 		return strings.Join(parts[1:], " ")
 	}
 	if r.file != nil && m.State == absent {

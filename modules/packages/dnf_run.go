@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
 )
@@ -77,9 +77,9 @@ func (m *dnf) jobCommand(job dnfJob) arguments {
 }
 
 var (
-	declined          = regexp.MustCompile(`Operation aborted|Exiting on user command`)
-	noRepositories    = regexp.MustCompile(`There are no enabled repos`)
-	unknownRepository = regexp.MustCompile(`(?:Unknown repo:|Error getting repository data for|No matching repositories for) (.*)`)
+	declined          = lazy.Regexp(`Operation aborted|Exiting on user command`)
+	noRepositories    = lazy.Regexp(`There are no enabled repos`)
+	unknownRepository = lazy.Regexp(`(?:Unknown repo:|Error getting repository data for|No matching repositories for) (.*)`)
 
 	errNoRepositories = errors.New("no repository is enabled")
 	dnfEnvironment    = map[string]string{"LC_ALL": "C.UTF-8"}
@@ -139,9 +139,9 @@ func readExit(out hostcmd.Output, err error, result *modules.Result) (again argu
 	switch said := out.Stdout + out.Stderr; {
 	case err != nil || out.Code == 0:
 		return nil, err
-	case slices.Contains(out.Argv, "--assumeno") && declined.MatchString(said):
+	case slices.Contains(out.Argv, "--assumeno") && declined().MatchString(said):
 		return nil, nil
-	case noRepositories.MatchString(said):
+	case noRepositories().MatchString(said):
 		return nil, errNoRepositories
 	}
 	i := unknownRepositoryOption(out.Argv, out.Stderr)
@@ -156,7 +156,7 @@ func readExit(out hostcmd.Output, err error, result *modules.Result) (again argu
 
 // unknownRepositoryOption returns the index of an option that names a repository which stderr calls unknown, or -1.
 func unknownRepositoryOption(argv arguments, stderr string) int {
-	complaint := unknownRepository.FindStringSubmatch(stderr)
+	complaint := unknownRepository().FindStringSubmatch(stderr)
 	if complaint == nil {
 		return -1
 	}

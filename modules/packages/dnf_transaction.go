@@ -4,23 +4,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"goplay/internal/host/hostcmd"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
 )
 
 var (
-	noSuchGroup      = regexp.MustCompile(`No groups marked for removal|is not installed`)
-	unknownGroup     = regexp.MustCompile(`Module or Group '(.*)' is not available`)
-	nothingToUpgrade = regexp.MustCompile(`No packages marked for upgrade`)
-	unsolvable       = regexp.MustCompile(`(?m)^ ?Problem( \d+)?: `)
+	noSuchGroup      = lazy.Regexp(`No groups marked for removal|is not installed`)
+	unknownGroup     = lazy.Regexp(`Module or Group '(.*)' is not available`)
+	nothingToUpgrade = lazy.Regexp(`No packages marked for upgrade`)
+	unsolvable       = lazy.Regexp(`(?m)^ ?Problem( \d+)?: `)
 	// yumSkipped is how yum 3 passes over a file or a group, before it goes on to exit with zero.
-	yumSkipped = regexp.MustCompile(`(?m)^.*(Cannot open.*Skipping|Cannot add package|[gG]roup .* does not exist).*$`)
+	yumSkipped = lazy.Regexp(`(?m)^.*(Cannot open.*Skipping|Cannot add package|[gG]roup .* does not exist).*$`)
 )
 
 // operands returns a job's operands, with the path on the host for each package that was downloaded.
@@ -80,8 +80,8 @@ func (m *dnf) jobReader(job dnfJob, dryRun bool) outputReader {
 func (m *dnf) judge(job dnfJob, out hostcmd.Output, err error, result *modules.Result) error {
 	said := out.Stdout + out.Stderr
 	failures := m.missing(job, said, err)
-	if errors.Is(err, errNoRepositories) || job.verb == "remove" && noSuchGroup.MatchString(out.Stderr) ||
-		job.verb == "upgrade" && nothingToUpgrade.MatchString(said) {
+	if errors.Is(err, errNoRepositories) || job.verb == "remove" && noSuchGroup().MatchString(out.Stderr) ||
+		job.verb == "upgrade" && nothingToUpgrade().MatchString(said) {
 		err = nil
 	}
 	// dnf installs the rest and exits with zero only if it has been configured to.
@@ -92,7 +92,7 @@ func (m *dnf) judge(job dnfJob, out hostcmd.Output, err error, result *modules.R
 		}
 		return nil
 	}
-	if group := unknownGroup.FindStringSubmatch(said); group != nil && err != nil {
+	if group := unknownGroup().FindStringSubmatch(said); group != nil && err != nil {
 		result.Set()
 		result.Fields.Delete("rc")
 		return hostfile.Failf("No group %s available.", group[1])
@@ -108,7 +108,7 @@ func (m *dnf) judge(job dnfJob, out hostcmd.Output, err error, result *modules.R
 	switch {
 	case len(failures) > 0:
 		return hostfile.Failf("Failed to install some of the specified packages")
-	case unsolvable.MatchString(out.Stderr):
+	case unsolvable().MatchString(out.Stderr):
 		return hostfile.Failf("Depsolve Error occurred: %s", strings.TrimSuffix(strings.TrimPrefix(out.Stderr, "Error: "), "\n"))
 	}
 	return err
@@ -134,7 +134,7 @@ func (m *dnf) missing(job dnfJob, said string, err error) (failures []string) {
 		}
 	}
 	if m.flavor == yum3 && job.verb != "upgrade" {
-		failures = append(failures, yumSkipped.FindAllString(said, -1)...)
+		failures = append(failures, yumSkipped().FindAllString(said, -1)...)
 	}
 	return failures
 }

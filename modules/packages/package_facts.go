@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"goplay/internal/diag"
 	"goplay/internal/host/change"
 	"goplay/internal/host/picture"
+	"goplay/internal/lazy"
 	"goplay/internal/output/event"
 	"goplay/internal/value"
 	"goplay/modules"
@@ -80,11 +80,11 @@ func (m *packageFacts) Plan(ctx context.Context, task *modules.Task) (modules.Pl
 }
 
 // releaseOrigin finds a package list and its origin in the output of a bare apt-cache policy.
-var releaseOrigin = regexp.MustCompile(`(?m)^ *-?\d+ (.+)\n +release (?:.*,)?o=([^,\n]*)`)
+var releaseOrigin = lazy.Regexp(`(?m)^ *-?\d+ (.+)\n +release (?:.*,)?o=([^,\n]*)`)
 
 func listDebs(found map[string]string) (list []*value.Map) {
 	origins := map[string]string{}
-	for _, match := range releaseOrigin.FindAllStringSubmatch(found["releases"], -1) {
+	for _, match := range releaseOrigin().FindAllStringSubmatch(found["releases"], -1) {
 		origins[strings.Join(strings.Fields(match[1]), " ")] = match[2]
 	}
 	offers, state := parsePolicy(found["policy"]), dpkgState{architecture: found["architecture"]}
@@ -110,10 +110,10 @@ func listRPMs(found map[string]string) (list []*value.Map) {
 	return list
 }
 
-var apkPackage = regexp.MustCompile(`(?m)^(\S+)-([^-\s]+)-([^-\s]+)$`)
+var apkPackage = lazy.Regexp(`(?m)^(\S+)-([^-\s]+)-([^-\s]+)$`)
 
 func listAPKs(found map[string]string) (list []*value.Map) {
-	for _, match := range apkPackage.FindAllStringSubmatch(found["apk"], -1) {
+	for _, match := range apkPackage().FindAllStringSubmatch(found["apk"], -1) {
 		list = append(list, value.NewMap("name", match[1], "version", match[2], "release", match[3]))
 	}
 	return list

@@ -119,7 +119,7 @@ func TestAptActed(t *testing.T) {
 		"0 upgraded, 0 newly installed, 0 to remove and 0 not upgraded.\n1 not fully installed or removed": true,
 		"Del foo 1.0 [1 kB]": true,
 	} {
-		if aptActed.MatchString(output) != want {
+		if aptActed().MatchString(output) != want {
 			t.Errorf("%q: want %v", output, want)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/picture"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/python/shellwords"
 	"goplay/internal/value"
 	"goplay/modules"
@@ -52,19 +52,19 @@ type pip struct {
 }
 
 var (
-	octal       = regexp.MustCompile(`^[0-7]{1,4}$`)
-	venvCommand = regexp.MustCompile(`pyvenv|-m\s*venv`)
-	quietFlag   = regexp.MustCompile(`^(-q+|--quiet)$`)
+	octal       = lazy.Regexp(`^[0-7]{1,4}$`)
+	venvCommand = lazy.Regexp(`pyvenv|-m\s*venv`)
+	quietFlag   = lazy.Regexp(`^(-q+|--quiet)$`)
 	// notRemoved is how pip leaves a package that is not its own, before it exits with zero.
-	notRemoved = regexp.MustCompile(`(?m)Not uninstalling .* outside environment.*$|Can't uninstall .*$`)
-	vcsURL     = regexp.MustCompile(`(svn|git|hg|bzr)\+`)
+	notRemoved = lazy.Regexp(`(?m)Not uninstalling .* outside environment.*$|Can't uninstall .*$`)
+	vcsURL     = lazy.Regexp(`(svn|git|hg|bzr)\+`)
 )
 
 func (m *pip) Validate() (err error) {
 	switch m.specs = rejoinRequirements(m.Names); {
 	case m.Names == nil && m.Requirements == "":
 		return errors.New("one of the following is required: name, requirements")
-	case m.Umask != "" && !octal.MatchString(m.Umask):
+	case m.Umask != "" && !octal().MatchString(m.Umask):
 		return errors.New("umask must be an octal integer")
 	case m.Version != "" && m.State == latest:
 		return hostfile.Failf("version is incompatible with state=latest")
@@ -143,7 +143,7 @@ func (m *pip) decideByListing(step *modules.Step, tool []string) {
 // undecided returns steps for packages whose state is not known. Paths and URLs, which may hold a secret, share one.
 func (m *pip) undecided() (steps []modules.Step) {
 	for _, spec := range m.specs {
-		if parts := plainRequirement.FindStringSubmatch(spec); parts != nil {
+		if parts := plainRequirement().FindStringSubmatch(spec); parts != nil {
 			version := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(parts[2]), "=="))
 			if version == "" && m.State == latest {
 				version = latest
@@ -185,7 +185,7 @@ func pipFailure(out hostcmd.Output, result *modules.Result) error {
 
 func (m *pip) isPredictable() bool {
 	return m.Requirements == "" && m.ExtraArgs == "" && (m.State == present || m.State == absent) &&
-		!slices.ContainsFunc(m.specs, func(spec string) bool { return !plainRequirement.MatchString(spec) })
+		!slices.ContainsFunc(m.specs, func(spec string) bool { return !plainRequirement().MatchString(spec) })
 }
 
 // tool returns the command that runs pip, and plans making the virtual environment that it is in.
@@ -251,7 +251,7 @@ func (m *pip) systemTool(ctx context.Context, python string) ([]string, error) {
 
 func (m *pip) environmentStep(python string) (modules.Step, error) {
 	words, err := shellwords.Split(m.EnvCommand)
-	argv, isVenv := arguments(words), venvCommand.MatchString(m.EnvCommand)
+	argv, isVenv := arguments(words), venvCommand().MatchString(m.EnvCommand)
 	if len(words) == 0 {
 		err = cmp.Or(err, errors.New("virtualenv_command is empty"))
 	} else if isVenv && m.EnvPython != "" {
@@ -335,7 +335,7 @@ func (m *pip) attach(steps []modules.Step, tool []string) []modules.Step {
 	last, command := &steps[len(steps)-1], m.action(m.command(tool), true)
 	command.MayFail = true
 	// pip installs a checkout anew each time, and says nothing when it is quiet. Then only the list of versions tells a change.
-	compare := m.State != "forcereinstall" && (m.Requirements != "" || slices.ContainsFunc(m.specs, vcsURL.MatchString) || slices.ContainsFunc(m.extra, quietFlag.MatchString))
+	compare := m.State != "forcereinstall" && (m.Requirements != "" || slices.ContainsFunc(m.specs, vcsURL().MatchString) || slices.ContainsFunc(m.extra, quietFlag().MatchString))
 	if compare {
 		last.Actions = []change.Action{m.listAction(tool)}
 	}
@@ -349,7 +349,7 @@ func (m *pip) attach(steps []modules.Step, tool []string) []modules.Step {
 		out := done.Last()
 		out.Argv = m.command(tool)
 		said := out.Stdout + out.Stderr
-		if out.Code != 0 && (m.State != absent || !strings.Contains(said, "not installed")) || m.State == absent && notRemoved.MatchString(said) {
+		if out.Code != 0 && (m.State != absent || !strings.Contains(said, "not installed")) || m.State == absent && notRemoved().MatchString(said) {
 			return pipFailure(out, result)
 		}
 		acted := strings.Contains(out.Stdout, "Successfully installed") || strings.Contains(out.Stdout, "Successfully uninstalled") || m.State == "forcereinstall"

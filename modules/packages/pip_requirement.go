@@ -2,17 +2,18 @@ package packages
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"goplay/internal/lazy"
 )
 
 var (
 	// plainRequirement is a project's name, perhaps with extras, and the versions allowed.
-	plainRequirement = regexp.MustCompile(`^([\w.-]+)\s*(?:\[[^\]]*\])?\s*((?:[<>=!~][^;@/]*)?)$`)
-	versionClause    = regexp.MustCompile(`(===?|~=|!=|<=?|>=?)\s*([^\s,]+)`)
-	pythonVersion    = regexp.MustCompile(`^v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[-_.]?(a|b|c|rc)[a-z]*[-_.]?(\d*))?([-_.]?post[-_.]?\d*|-\d+)?([-_.]?dev\d*)?`)
-	nameSeparators   = regexp.MustCompile(`[-_.]+`)
+	plainRequirement = lazy.Regexp(`^([\w.-]+)\s*(?:\[[^\]]*\])?\s*((?:[<>=!~][^;@/]*)?)$`)
+	versionClause    = lazy.Regexp(`(===?|~=|!=|<=?|>=?)\s*([^\s,]+)`)
+	pythonVersion    = lazy.Regexp(`^v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[-_.]?(a|b|c|rc)[a-z]*[-_.]?(\d*))?([-_.]?post[-_.]?\d*|-\d+)?([-_.]?dev\d*)?`)
+	nameSeparators   = lazy.Regexp(`[-_.]+`)
 )
 
 // rejoinRequirements undoes the splitting of a list at the commas inside a requirement, as in "a[b,c]>1,<2".
@@ -33,17 +34,17 @@ func rejoinRequirements(names []string) (specs []string) {
 
 // pipStandings compares plain requirements with the output of pip list --format=freeze.
 func pipStandings(specs []string, listing string) (all []standing) {
-	canonical := func(name string) string { return nameSeparators.ReplaceAllString(strings.ToLower(name), "-") }
+	canonical := func(name string) string { return nameSeparators().ReplaceAllString(strings.ToLower(name), "-") }
 	installed := map[string]string{}
 	for _, line := range strings.Fields(listing) {
 		name, version, _ := strings.Cut(line, "==")
 		installed[canonical(name)] = version
 	}
 	for _, spec := range specs {
-		parts := plainRequirement.FindStringSubmatch(spec)
+		parts := plainRequirement().FindStringSubmatch(spec)
 		s := standing{name: parts[1], wanted: strings.TrimSpace(parts[2]), installed: installed[canonical(parts[1])]}
 		s.satisfied = s.installed != ""
-		for _, clause := range versionClause.FindAllStringSubmatch(parts[2], -1) {
+		for _, clause := range versionClause().FindAllStringSubmatch(parts[2], -1) {
 			s.satisfied = s.satisfied && pythonAllows(s.installed, clause[1], clause[2])
 		}
 		all = append(all, s)
@@ -74,7 +75,7 @@ func pythonAllows(version, operator, wanted string) bool {
 
 // pythonOrder respells a version as parts that sort by Debian's rules, where a tilde marks what comes before a release.
 func pythonOrder(version string) []string {
-	parts := pythonVersion.FindStringSubmatch(strings.ToLower(version))
+	parts := pythonVersion().FindStringSubmatch(strings.ToLower(version))
 	if parts == nil {
 		return []string{"", version}
 	}

@@ -83,7 +83,7 @@ func converged(state string, packages ...string) modules.Plan {
 	if len(packages) > most {
 		names += fmt.Sprintf(" and %d more", len(packages)-most)
 	}
-	return modules.Plan{Reason: "already " + state + ": " + cmp.Or(userInfo.ReplaceAllString(names, "://"), "every package")}
+	return modules.Plan{Reason: "already " + state + ": " + cmp.Or(userInfo().ReplaceAllString(names, "://"), "every package")}
 }
 
 type planner = func(context.Context) (modules.Plan, error)

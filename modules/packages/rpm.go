@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/python/pyglob"
 	"goplay/modules/internal/hostfile"
 )
@@ -42,11 +42,11 @@ func (p rpmPackage) isNamedBy(spec string) bool {
 	return slices.ContainsFunc(forms, func(form string) bool { return form == spec || isPattern(spec) && pyglob.Match(spec, form) })
 }
 
-var rpmEVR = regexp.MustCompile(`^(?:(\d+):)?(\d[^-]*)(?:-(\d[^-]*))?$`)
+var rpmEVR = lazy.Regexp(`^(?:(\d+):)?(\d[^-]*)(?:-(\d[^-]*))?$`)
 
 // compareTo orders the package against [epoch:]version[-release], as far as that is spelt out.
 func (p rpmPackage) compareTo(evr string) (order int, ok bool) {
-	parts := rpmEVR.FindStringSubmatch(strings.TrimSuffix(evr, "."+p.arch))
+	parts := rpmEVR().FindStringSubmatch(strings.TrimSuffix(evr, "."+p.arch))
 	if parts == nil {
 		return 0, false
 	}
@@ -57,16 +57,16 @@ func (p rpmPackage) compareTo(evr string) (order int, ok bool) {
 func (p rpmPackage) supersedes(spec string) bool {
 	evr, named := strings.CutPrefix(spec, p.name+"-")
 	order, ok := p.compareTo(evr)
-	return named && ok && order > 0 && !isPattern(spec) && !otherArchitecture.MatchString(strings.TrimSuffix(evr, "."+p.arch))
+	return named && ok && order > 0 && !isPattern(spec) && !otherArchitecture().MatchString(strings.TrimSuffix(evr, "."+p.arch))
 }
 
-var otherArchitecture = regexp.MustCompile(`\.(noarch|i[3-6]86|x86_64\w*|aarch64|armv\w+|ppc\w*|s390x?|riscv64)$`)
+var otherArchitecture = lazy.Regexp(`\.(noarch|i[3-6]86|x86_64\w*|aarch64|armv\w+|ppc\w*|s390x?|riscv64)$`)
 
-var rpmSegment = regexp.MustCompile(`[0-9]+|[a-zA-Z]+|[~^]`)
+var rpmSegment = lazy.Regexp(`[0-9]+|[a-zA-Z]+|[~^]`)
 
 // compareRPM orders two versions or releases by the rules of rpm-version(7).
 func compareRPM(a, b string) int {
-	segments := func(version string) []string { return append(rpmSegment.FindAllString(version, -1), "") }
+	segments := func(version string) []string { return append(rpmSegment().FindAllString(version, -1), "") }
 	rank := func(segment string) int {
 		if i := slices.Index([]string{"~", "", "^"}, segment); i >= 0 {
 			return i
@@ -84,7 +84,7 @@ func compareRPM(a, b string) int {
 	})
 }
 
-var rpmRelation = regexp.MustCompile(`^(\S+?)\s*(<=|>=|==?|<|>)\s*([^\s()]+)$`)
+var rpmRelation = lazy.Regexp(`^(\S+?)\s*(<=|>=|==?|<|>)\s*([^\s()]+)$`)
 
 // meets reports whether a provided version stands in the relation to the wanted one. A name that is provided
 // with no version meets any.
@@ -109,7 +109,7 @@ type rpmState struct {
 func readRPM(ctx context.Context, host transport.Host, root string, specs []string) (rpmState, error) {
 	args := []string{root}
 	for _, spec := range specs {
-		if parts := rpmRelation.FindStringSubmatch(spec); parts != nil {
+		if parts := rpmRelation().FindStringSubmatch(spec); parts != nil {
 			args = append(args, parts[1]+" =")
 		} else if !isRPMFile(spec) {
 			args = append(args, spec)
@@ -142,7 +142,7 @@ const (
 
 // match finds the installed package that answers best to a spec, in any of dnf's forms.
 func (s rpmState) match(spec string) (rpmPackage, rpmMatch) {
-	if parts := rpmRelation.FindStringSubmatch(spec); parts != nil {
+	if parts := rpmRelation().FindStringSubmatch(spec); parts != nil {
 		providers := parseRPMs(s.found["provides "+parts[1]])
 		for row := range rows(s.found["versions "+parts[1]], 2) {
 			if len(providers) > 0 && row[0] == parts[1] && meets(row[1], parts[2], parts[3]) {

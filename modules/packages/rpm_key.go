@@ -36,7 +36,7 @@ func (m *rpmKey) Plan(ctx context.Context, task *modules.Task) (modules.Plan, er
 	}
 	id := normalKeyID(m.Key)
 	var offered []pgpkey.Key
-	if !keyIDPattern.MatchString(id) {
+	if !keyIDPattern().MatchString(id) {
 		var err error
 		if offered, err = m.readKeys(ctx, task); err != nil {
 			return modules.Plan{}, err

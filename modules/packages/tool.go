@@ -3,7 +3,6 @@ package packages
 import (
 	"context"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"goplay/internal/host/change"
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
 )
@@ -28,7 +28,7 @@ type toolRun struct {
 	staged *staging
 }
 
-var lockHeld = regexp.MustCompile(strings.Join([]string{
+var lockHeld = lazy.Regexp(strings.Join([]string{
 	`Could not get lock`,                            // apt
 	`locked by another process`,                     // dpkg
 	`already locked by`,                             // dnf 4
@@ -41,7 +41,7 @@ var lockHeld = regexp.MustCompile(strings.Join([]string{
 func (r toolRun) command() change.Command {
 	command := change.Command{
 		Argv: r.argv, Env: r.env, Finishes: r.changes, MayFail: true,
-		RetryOn: lockHeld, RetryFor: time.Duration(r.lockTimeout) * time.Second,
+		RetryOn: lockHeld(), RetryFor: time.Duration(r.lockTimeout) * time.Second,
 	}
 	var policy, folder string
 	if r.policy != nil {
@@ -63,7 +63,7 @@ func (r toolRun) outcome(done change.Done) (hostcmd.Output, error) {
 		// With no exit code the tool may still be running, and its script removes the folder.
 		r.staged.handedOver = out.Code == 0
 	}
-	if done.Err == nil && out.Code != 0 && lockHeld.MatchString(out.Stderr) {
+	if done.Err == nil && out.Code != 0 && lockHeld().MatchString(out.Stderr) {
 		return out, hostfile.Failf("Failed to lock %s for exclusive operation: %s", strings.TrimSuffix(r.argv[0], "-get"), strings.TrimSpace(out.Stderr))
 	}
 	return out, done.Err

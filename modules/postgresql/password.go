@@ -7,27 +7,28 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"goplay/internal/lazy"
 )
 
 var (
 	// scramHash has the number of rounds, the salt and the server's key. The bound keeps a host from making goplay compute for hours.
-	scramHash = regexp.MustCompile(`^SCRAM-SHA-256\$(\d{1,7}):([A-Za-z0-9+/=]+)\$[A-Za-z0-9+/=]+:([A-Za-z0-9+/=]+)$`)
-	md5Hash   = regexp.MustCompile(`^md5[0-9a-f]{32}$`)
+	scramHash = lazy.Regexp(`^SCRAM-SHA-256\$(\d{1,7}):([A-Za-z0-9+/=]+)\$[A-Za-z0-9+/=]+:([A-Za-z0-9+/=]+)$`)
+	md5Hash   = lazy.Regexp(`^md5[0-9a-f]{32}$`)
 )
 
 // passwordFits reports whether the server stores that password, which may be a hash itself. As in Ansible, an MD5 hash
 // does not fit once the server's scheme for new passwords is another.
 func passwordFits(stored, password, role, scheme string) bool {
-	if password == "" || scramHash.MatchString(password) || md5Hash.MatchString(password) {
+	if password == "" || scramHash().MatchString(password) || md5Hash().MatchString(password) {
 		return stored == password
 	}
-	if parts := scramHash.FindStringSubmatch(stored); parts != nil {
+	if parts := scramHash().FindStringSubmatch(stored); parts != nil {
 		// The server hashes a password as it is if SASLprep refuses it.
 		prepared := saslPrepared(password)
 		return scramFits(parts, prepared) || prepared != password && scramFits(parts, password)

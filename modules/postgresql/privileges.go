@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/dbserver"
@@ -40,7 +40,7 @@ var (
 	// defaultClasses are what ALL_DEFAULT stands for.
 	defaultClasses = []string{"TABLES", "FUNCTIONS", "SEQUENCES", "TYPES"}
 	// argumentTypes cannot be quoted, since int and "int" are different types. So they may hold only what names a type.
-	argumentTypes = regexp.MustCompile(`^([\w ,.\[\]]|\([\d ,]+\)|"[\w -]+")*\)$`)
+	argumentTypes = lazy.Regexp(`^([\w ,.\[\]]|\([\d ,]+\)|"[\w -]+")*\)$`)
 )
 
 func (m *privileges) isRoutine() bool { return m.Type == "function" || m.Type == "procedure" }
@@ -102,7 +102,7 @@ func (m *privileges) validateObjects() error {
 		case !m.isRoutine() || m.Objects == allInSchema:
 		case !hasArguments:
 			return fmt.Errorf("Illegal function / procedure signature: %q.", object)
-		case !argumentTypes.MatchString(arguments):
+		case !argumentTypes().MatchString(arguments):
 			return dbserver.Unsupported("the types in the signature %s", object)
 		}
 	}

@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/modules/internal/dbserver"
 )
 
@@ -53,9 +53,9 @@ func (m *privileges) snapshot() string {
 }
 
 var (
-	missingRole = regexp.MustCompile(`: role "(.*)" does not exist$`)
+	missingRole = lazy.Regexp(`: role "(.*)" does not exist$`)
 	// withheld matches the server's warning to a login that lacks the grant option. The statement succeeds all the same.
-	withheld = regexp.MustCompile(`(?m)(?:no|not all) privileges (?:were granted|could be revoked) for ".*"$`)
+	withheld = lazy.Regexp(`(?m)(?:no|not all) privileges (?:were granted|could be revoked) for ".*"$`)
 )
 
 // tryOut runs the statements in a transaction that it rolls back, since only the server knows what ALL stands for and who
@@ -64,14 +64,14 @@ func (m *privileges) tryOut(ctx context.Context, s *session, e *edit, statements
 	var before, after map[string]string
 	said, err := s.read(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ;\n"+m.snapshot()+statements+"\n"+m.snapshot()+"ROLLBACK;\n", &before, &after)
 	if err != nil {
-		if match := missingRole.FindStringSubmatch(err.Error()); match != nil {
+		if match := missingRole().FindStringSubmatch(err.Error()); match != nil {
 			err = dbserver.Refused(fmt.Errorf("Role '%s' does not exist", match[1])) //nolint:staticcheck // Ansible's words
 		}
 		e.differs(m.Type+" "+cmp.Or(m.Objects, m.Database), "", when(m.State == "absent", "without ")+cmp.Or(m.Privileges, "member"))
 		e.run(statements)
 		return dbserver.UnlessPlanned(ctx, err)
 	}
-	for _, warning := range withheld.FindAllString(said, 1) {
+	for _, warning := range withheld().FindAllString(said, 1) {
 		e.warnings = append(e.warnings, "The login may not pass on or take back all of these privileges. PostgreSQL says: "+warning)
 	}
 	if maps.Equal(before, after) {

@@ -1,12 +1,12 @@
 package postgresql
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -37,14 +37,14 @@ type answer struct {
 	milliseconds float64
 }
 
-var timing = regexp.MustCompile(`(?m)^Time: ([\d.]+) ms.*\n`)
+var timing = lazy.Regexp(`(?m)^Time: ([\d.]+) ms.*\n`)
 
 func (s separators) readAnswer(printed, description, verb string) (a answer) {
 	rows, rest := s.table(printed)
-	if match := timing.FindStringSubmatch(rest); match != nil {
+	if match := timing().FindStringSubmatch(rest); match != nil {
 		a.milliseconds, _ = value.ParseFloat(match[1])
 	}
-	a.status, _, _ = strings.Cut(timing.ReplaceAllString(rest, ""), "\n")
+	a.status, _, _ = strings.Cut(timing().ReplaceAllString(rest, ""), "\n")
 	types, _ := s.table(description)
 	for _, fields := range rows[min(1, len(rows)):] {
 		row := value.NewMap()
@@ -95,19 +95,19 @@ func (a answer) changes() bool {
 }
 
 var (
-	typeModifier = regexp.MustCompile(`\(.*\)`)
-	timestamp    = regexp.MustCompile(`^(?:(\d{4}-\d\d-\d\d) )?(\d\d:\d\d:\d\d)(\.\d+)?([+-]\d\d)?(:[\d:]+)?$`)
-	interval     = regexp.MustCompile(`^(?:([+-]?\d+) years? ?)?(?:([+-]?\d+) mons? ?)?(?:([+-]?\d+) days? ?)?(?:([+-]?\d+):(\d\d):([\d.]+))?$`)
-	arrayToken   = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|[{}]|[^{},]+`)
-	escaped      = regexp.MustCompile(`(?s)\\(.)`)
+	typeModifier = lazy.Regexp(`\(.*\)`)
+	timestamp    = lazy.Regexp(`^(?:(\d{4}-\d\d-\d\d) )?(\d\d:\d\d:\d\d)(\.\d+)?([+-]\d\d)?(:[\d:]+)?$`)
+	interval     = lazy.Regexp(`^(?:([+-]?\d+) years? ?)?(?:([+-]?\d+) mons? ?)?(?:([+-]?\d+) days? ?)?(?:([+-]?\d+):(\d\d):([\d.]+))?$`)
+	arrayToken   = lazy.Regexp(`(?s)"(?:[^"\\]|\\.)*"|[{}]|[^{},]+`)
+	escaped      = lazy.Regexp(`(?s)\\(.)`)
 	// listed has the types whose arrays psycopg returns as lists.
-	listed = regexp.MustCompile(`^(boolean|smallint|integer|bigint|oid|real|double precision|numeric|jsonb?|text|name|"char"|character.*|date|time.*|interval|inet|cidr|macaddr)\[\]$`)
+	listed = lazy.Regexp(`^(boolean|smallint|integer|bigint|oid|real|double precision|numeric|jsonb?|text|name|"char"|character.*|date|time.*|interval|inet|cidr|macaddr)\[\]$`)
 )
 
 // typed turns a value's text into what Ansible returns for its type. Any other type stays text.
 func typed(text, kind string) any {
-	switch kind = typeModifier.ReplaceAllString(kind, ""); {
-	case listed.MatchString(kind):
+	switch kind = typeModifier().ReplaceAllString(kind, ""); {
+	case listed().MatchString(kind):
 		return typedArray(text, strings.TrimSuffix(kind, "[]"))
 	case kind == "boolean":
 		return text == "t"
@@ -120,7 +120,7 @@ func typed(text, kind string) any {
 			return f
 		}
 	case strings.HasPrefix(kind, "time"):
-		if p := timestamp.FindStringSubmatch(text); p != nil {
+		if p := timestamp().FindStringSubmatch(text); p != nil {
 			return when(p[1] != "", p[1]+"T") + p[2] + when(p[3] != "", (p[3] + "0000000")[:7]) + p[4] + p[5] + when(p[4] != "" && p[5] == "", ":00")
 		}
 	case strings.HasPrefix(kind, "interval"):
@@ -131,7 +131,7 @@ func typed(text, kind string) any {
 
 // intervalText words an interval as Python does, with years of 365 days and months of 30.
 func intervalText(text string) string {
-	p := interval.FindStringSubmatch(text)
+	p := interval().FindStringSubmatch(text)
 	if p == nil {
 		return text
 	}
@@ -149,7 +149,7 @@ func intervalText(text string) string {
 func typedArray(text, kind string) any {
 	open := [][]any{{}}
 	// Bounds may come first, as in [0:1]={1,2}.
-	for _, token := range arrayToken.FindAllString(text[max(0, strings.IndexByte(text, '{')):], -1) {
+	for _, token := range arrayToken().FindAllString(text[max(0, strings.IndexByte(text, '{')):], -1) {
 		var item any
 		switch {
 		case token == "{":
@@ -158,7 +158,7 @@ func typedArray(text, kind string) any {
 		case token == "}" && len(open) > 1:
 			item, open = open[len(open)-1], open[:len(open)-1]
 		case len(token) > 1 && token[0] == '"':
-			item = typed(escaped.ReplaceAllString(token[1:len(token)-1], "$1"), kind)
+			item = typed(escaped().ReplaceAllString(token[1:len(token)-1], "$1"), kind)
 		case token != "NULL":
 			item = typed(token, kind)
 		}

@@ -5,22 +5,22 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"regexp"
 	"slices"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules/internal/dbserver"
 )
 
-var placeholder = regexp.MustCompile(`(?s)%(\([^)]*\))?.?`)
+var placeholder = lazy.Regexp(`(?s)%(\([^)]*\))?.?`)
 
 // bind puts quoted values in the places of %s and %(name)s, as psycopg does. Without values, a % is only itself.
 func bind(text string, positional []any, named *value.Map) (bound string, err error) {
 	if len(positional) == 0 && named.Len() == 0 {
 		return text, nil
 	}
-	bound = placeholder.ReplaceAllStringFunc(text, func(place string) string {
+	bound = placeholder().ReplaceAllStringFunc(text, func(place string) string {
 		var v any
 		switch name := strings.TrimSuffix(strings.TrimPrefix(place, "%("), ")s"); {
 		case place == "%%":
@@ -103,20 +103,20 @@ type sqlText struct {
 }
 
 var (
-	sqlToken = regexp.MustCompile(`^(?s:[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|"[^"]*"|--[^\n\r]*|/\*|::|` +
+	sqlToken = lazy.Regexp(`^(?s:[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|"[^"]*"|--[^\n\r]*|/\*|::|` +
 		`\$(?:[A-Za-z_[:^ascii:]][\w[:^ascii:]]*)?\$|[A-Za-z_[:^ascii:]][\w$[:^ascii:]]*|\s+|.)`)
-	commentEdge = regexp.MustCompile(`/\*|\*/`)
+	commentEdge = lazy.Regexp(`/\*|\*/`)
 	// psqlVariable matches what follows a colon. All of psql's own variables have names in capitals.
-	psqlVariable = regexp.MustCompile(`^[A-Z'"{]`)
+	psqlVariable = lazy.Regexp(`^[A-Z'"{]`)
 	rowVerbs     = strings.Fields("( CALL EXECUTE EXPLAIN FETCH SELECT SHOW TABLE VALUES WITH")
 )
 
 // nextToken returns the start of the text: a word, a quoted text, a comment, space or a sign.
 func nextToken(text string) (token string, closed bool) {
-	switch token = sqlToken.FindString(text); {
+	switch token = sqlToken().FindString(text); {
 	case token == "/*":
 		for end, depth := 2, 1; ; {
-			edge := commentEdge.FindStringIndex(text[end:])
+			edge := commentEdge().FindStringIndex(text[end:])
 			if edge == nil {
 				return text, false
 			}
@@ -187,7 +187,7 @@ func (s *sqlStatement) add(token, rest string) error {
 	}
 	s.returns = s.returns || word == "RETURNING" && s.words[0] != "CREATE"
 	// Where a plain text with \' ends depends on a setting.
-	s.confusesPsql = s.confusesPsql || token == `\` || token == ":" && psqlVariable.MatchString(rest) || token[0] == '\'' && strings.Contains(token, `\'`)
+	s.confusesPsql = s.confusesPsql || token == `\` || token == ":" && psqlVariable().MatchString(rest) || token[0] == '\'' && strings.Contains(token, `\'`)
 	if s.words[0] == "COPY" && (word == "STDIN" || word == "STDOUT") || word == "ISOLATION" && slices.Contains([]string{"SET", "BEGIN", "START"}, s.words[0]) {
 		return dbserver.Unsupported("%s with %s in postgresql_query", s.words[0], word)
 	}

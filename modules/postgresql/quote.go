@@ -2,9 +2,10 @@ package postgresql
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"goplay/internal/lazy"
 )
 
 func identifier(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
@@ -49,21 +50,21 @@ func orEmpty(text *string) string {
 	return *text
 }
 
-var quotedName = regexp.MustCompile(`^"([^"]|"")+"$`)
+var quotedName = lazy.Regexp(`^"([^"]|"")+"$`)
 
 // unquoted takes off the double quotes that the name of a role or schema may bring.
 func unquoted(name string) string {
-	if quotedName.MatchString(name) {
+	if quotedName().MatchString(name) {
 		return strings.ReplaceAll(name[1:len(name)-1], `""`, `"`)
 	}
 	return name
 }
 
-var looksLikeSQL = regexp.MustCompile(`(?i)['"].*--|(union|intersect|except).*select|;.*(select|update|insert|delete|drop|truncate|alter)`)
+var looksLikeSQL = lazy.Regexp(`(?i)['"].*--|(union|intersect|except).*select|;.*(select|update|insert|delete|drop|truncate|alter)`)
 
 // screen refuses the texts that look like SQL, if the task asks for that. They would be quoted in any case.
 func (l *login) screen(texts ...string) error {
-	texts = slices.DeleteFunc(append(texts, l.SessionRole), func(text string) bool { return l.TrustInput || !looksLikeSQL.MatchString(text) })
+	texts = slices.DeleteFunc(append(texts, l.SessionRole), func(text string) bool { return l.TrustInput || !looksLikeSQL().MatchString(text) })
 	if len(texts) > 0 {
 		return fmt.Errorf("Passed input '%s' is potentially dangerous", strings.Join(texts, ", ")) //nolint:staticcheck // Ansible's words
 	}

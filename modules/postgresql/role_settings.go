@@ -3,10 +3,10 @@ package postgresql
 import (
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules/internal/dbserver"
 )
@@ -20,16 +20,16 @@ type setting struct {
 const valuePattern = `(?:'(?:[^']|'')*'|"(?:[^"]|"")*"|[\w.+-]+)`
 
 var (
-	oneValue  = regexp.MustCompile(valuePattern)
-	valueList = regexp.MustCompile(`^\s*` + valuePattern + `(\s*,\s*` + valuePattern + `)*\s*$`)
+	oneValue  = lazy.Regexp(valuePattern)
+	valueList = lazy.Regexp(`^\s*` + valuePattern + `(\s*,\s*` + valuePattern + `)*\s*$`)
 )
 
 // valuesOf reads a list of SQL's words and quoted texts. It is nil for anything else.
 func valuesOf(list string) (values []string) {
-	if !valueList.MatchString(list) {
+	if !valueList().MatchString(list) {
 		return nil
 	}
-	for _, item := range oneValue.FindAllString(list, -1) {
+	for _, item := range oneValue().FindAllString(list, -1) {
 		if quote := item[:1]; quote == `'` || quote == `"` {
 			values = append(values, strings.ReplaceAll(item[1:len(item)-1], quote+quote, quote))
 		} else {

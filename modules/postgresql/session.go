@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"goplay/internal/host/change"
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/dbserver"
@@ -52,7 +52,7 @@ type session struct {
 }
 
 var (
-	parameterName   = regexp.MustCompile(`^[a-z_]+$`)
+	parameterName   = lazy.Regexp(`^[a-z_]+$`)
 	parameterQuotes = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 )
 
@@ -70,7 +70,7 @@ func (l *login) session(host transport.Host, database string) (*session, error) 
 	for key, v := range l.Parameters.All() {
 		name := value.Str(key)
 		switch {
-		case !parameterName.MatchString(name):
+		case !parameterName().MatchString(name):
 			return nil, fmt.Errorf("unable to connect to database: invalid connection option %q", name)
 		case name == "sslpassword" || strings.HasSuffix(name, "_secret") || strings.HasPrefix(name, "scram_"):
 			return nil, dbserver.Unsupported("%s in connect_params, since psql takes it only on its command line", name)
@@ -157,11 +157,11 @@ const (
 )
 
 // noise is what psql prints beside an error. The line that it quotes from a statement may hold a password.
-var noise = regexp.MustCompile(`(?m)^(psql: error: |(psql:<stdin>:\d+: )?ERROR: +|(could not change directory|LINE \d+:|(psql:<stdin>:\d+: )?NOTICE: ).*\n| *\^\n)`)
+var noise = lazy.Regexp(`(?m)^(psql: error: |(psql:<stdin>:\d+: )?ERROR: +|(could not change directory|LINE \d+:|(psql:<stdin>:\d+: )?NOTICE: ).*\n| *\^\n)`)
 
 // complaint returns the error that psql ended with, if any. A statement's own comes after the heading.
 func complaint(out hostcmd.Output, heading string) error {
-	said := cmp.Or(strings.TrimSpace(noise.ReplaceAllString(out.Stderr, "")), "psql ended with exit code "+strconv.Itoa(out.Code))
+	said := cmp.Or(strings.TrimSpace(noise().ReplaceAllString(out.Stderr, "")), "psql ended with exit code "+strconv.Itoa(out.Code))
 	switch out.Code {
 	case 0:
 		return nil

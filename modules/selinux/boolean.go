@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"goplay/internal/host/change"
+	"goplay/internal/lazy"
 	"goplay/modules"
 	"goplay/modules/internal/failure"
 	"goplay/modules/internal/hostfile"
@@ -27,7 +27,7 @@ const valueNow, valueAtBoot = "now", "at boot"
 var onOrOff = map[string]string{"0": "off", "1": "on", "false": "off", "true": "on"}
 
 func (m *boolean) Validate() error {
-	if !identifier.MatchString(m.Name) {
+	if !identifier().MatchString(m.Name) {
 		return fmt.Errorf("%q cannot be the name of an SELinux boolean", m.Name)
 	}
 	return nil
@@ -98,10 +98,10 @@ func policyBoolean(ctx context.Context, s *store, name string) (string, error) {
 }
 
 // booleanRow matches a line of semanage's, which has a name, the value now, and the value at boot.
-var booleanRow = regexp.MustCompile(`(?m)^(\S+) +\(\w+ *, *(on|off)\)`)
+var booleanRow = lazy.Regexp(`(?m)^(\S+) +\(\w+ *, *(on|off)\)`)
 
 func listedBoolean(listing, name string) string {
-	for _, row := range booleanRow.FindAllStringSubmatch(listing, -1) {
+	for _, row := range booleanRow().FindAllStringSubmatch(listing, -1) {
 		if row[1] == name {
 			return row[2]
 		}

@@ -43,7 +43,7 @@ func (m *fileContext) Validate() error {
 		return fmt.Errorf(`target %q must not be empty, start with #, or have blanks; in an expression, write \s for a blank`, m.Target)
 	case m.Substitute != nil && !isOneField(*m.Substitute):
 		return fmt.Errorf("substitute %q must not be empty, start with #, or have blanks", *m.Substitute)
-	case m.Type != nil && !identifier.MatchString(*m.Type) && !strings.EqualFold(*m.Type, noLabel):
+	case m.Type != nil && !identifier().MatchString(*m.Type) && !strings.EqualFold(*m.Type, noLabel):
 		return fmt.Errorf("%q cannot be the name of an SELinux type", *m.Type)
 	}
 	return nil

@@ -42,7 +42,7 @@ func (m *ports) Validate() error {
 			m.wanted = append(m.wanted, r)
 		}
 	}
-	if m.State == "present" && !identifier.MatchString(m.Type) {
+	if m.State == "present" && !identifier().MatchString(m.Type) {
 		return fmt.Errorf("%q cannot be the name of an SELinux type", m.Type)
 	}
 	return nil

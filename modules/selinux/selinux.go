@@ -4,10 +4,10 @@ package selinux
 
 import (
 	"context"
-	"regexp"
 
 	"goplay/internal/host/change"
 	"goplay/internal/host/picture"
+	"goplay/internal/lazy"
 	"goplay/modules"
 )
 
@@ -34,7 +34,7 @@ var Definitions = []modules.Definition{
 }
 
 // identifier matches the name of a type or a boolean. Such a name is safe in a path, as an operand, and in semanage's input.
-var identifier = regexp.MustCompile(`^\w[\w.-]*$`)
+var identifier = lazy.Regexp(`^\w[\w.-]*$`)
 
 func setting(name string) change.Subject {
 	return change.Subject{Kind: change.Setting, Name: "SELinux " + name}

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"goplay/internal/host/change"
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/output/event"
 	"goplay/internal/value"
 	"goplay/modules"
@@ -183,10 +183,10 @@ func reportInstall(_ context.Context, done change.Done, result *modules.Result) 
 }
 
 // readByCron matches the names that cron reads in /etc/cron.d.
-var readByCron = regexp.MustCompile(`^[\w-]+$`)
+var readByCron = lazy.Regexp(`^[\w-]+$`)
 
 func (m *cron) warnings() (warnings []string) {
-	if name := path.Base(m.File); m.File != "" && !readByCron.MatchString(name) {
+	if name := path.Base(m.File); m.File != "" && !readByCron().MatchString(name) {
 		warnings = append(warnings, fmt.Sprintf("cron may ignore %q: the name of a cron_file should have only letters, digits, _ and -", name))
 	}
 	if m.State == "present" && strings.ContainsAny(m.entry(), "\r\n") {
@@ -213,7 +213,7 @@ func (m *cron) open(ctx context.Context, task *modules.Task) (cronStore, error) 
 }
 
 // refusedByCron matches how crontab says that it will not show a table. Its exit code is that for a missing one.
-var refusedByCron = regexp.MustCompile(`(?i)privileged|not allowed|permission denied|not permitted|must be suid|only root`)
+var refusedByCron = lazy.Regexp(`(?i)privileged|not allowed|permission denied|not permitted|must be suid|only root`)
 
 func (m *cron) openCrontab(ctx context.Context, task *modules.Task) (cronStore, error) {
 	store := cronStore{title: either(m.User == "", "crontab", `crontab for user "`+m.User+`"`)}
@@ -230,10 +230,10 @@ func (m *cron) openCrontab(ctx context.Context, task *modules.Task) (cronStore, 
 	}
 	out, err := hostcmd.Look(ctx, task.Host, append(store.argv, "-l")...)
 	const noTable = 1
-	if err != nil || out.Code == noTable && !refusedByCron.MatchString(out.Stderr) {
+	if err != nil || out.Code == noTable && !refusedByCron().MatchString(out.Stderr) {
 		return store, err
 	}
-	store.text = installNotice.ReplaceAllString(out.Stdout, "")
+	store.text = installNotice().ReplaceAllString(out.Stdout, "")
 	return store, out.Err()
 }
 

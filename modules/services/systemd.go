@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/picture"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/failure"
@@ -257,7 +257,7 @@ func (m *systemd) withJournal(ctx context.Context, err error) error {
 	return diag.WithOutput(err, diag.Output{Source: "journal", Text: withoutRepeats(journal.Stdout)})
 }
 
-var digits = regexp.MustCompile(`\d+`)
+var digits = lazy.Regexp(`\d+`)
 
 // withoutRepeats keeps the last of the lines that differ only in their numbers. Otherwise systemd's own lines about a unit
 // that restarts itself would crowd out what the unit said.
@@ -265,7 +265,7 @@ func withoutRepeats(journal string) string {
 	var kept []string
 	seen := map[string]bool{}
 	for _, line := range slices.Backward(strings.Split(journal, "\n")) {
-		if form := digits.ReplaceAllString(line, "0"); !seen[form] {
+		if form := digits().ReplaceAllString(line, "0"); !seen[form] {
 			seen[form], kept = true, append(kept, line)
 		}
 	}

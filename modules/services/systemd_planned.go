@@ -4,21 +4,21 @@ import (
 	"cmp"
 	"context"
 	"path"
-	"regexp"
 	"strings"
 
 	"goplay/internal/host/change"
 	"goplay/internal/host/picture"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
 var (
 	unitFolders = []string{"/etc/systemd/system", "/run/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"}
-	instance    = regexp.MustCompile(`@.*\.`)
-	installs    = regexp.MustCompile(`(?m)^\s*(WantedBy|RequiredBy|UpheldBy|Alias|Also)\s*=\s*\S`)
-	oneShot     = regexp.MustCompile(`(?m)^\s*Type\s*=\s*oneshot`)
-	remains     = regexp.MustCompile(`(?mi)^\s*RemainAfterExit\s*=\s*(1|y|t|on)`)
+	instance    = lazy.Regexp(`@.*\.`)
+	installs    = lazy.Regexp(`(?m)^\s*(WantedBy|RequiredBy|UpheldBy|Alias|Also)\s*=\s*\S`)
+	oneShot     = lazy.Regexp(`(?m)^\s*Type\s*=\s*oneshot`)
+	remains     = lazy.Regexp(`(?mi)^\s*RemainAfterExit\s*=\s*(1|y|t|on)`)
 )
 
 // allowForPlan changes a unit of the system to what the planned steps leave of it.
@@ -61,7 +61,7 @@ func (m *systemd) allowForPlan(ctx context.Context, view *picture.View, u *unit)
 // readPlannedFile allows for a unit file that the plan makes or removes.
 func readPlannedFile(ctx context.Context, view *picture.View, name string, u *unit) error {
 	var queries []transport.Query
-	for _, file := range []string{name, instance.ReplaceAllString(name, "@.")} {
+	for _, file := range []string{name, instance().ReplaceAllString(name, "@.")} {
 		for _, folder := range unitFolders {
 			if view.Mentioned(ctx, path.Join(folder, file)) != nil {
 				queries = append(queries, transport.Query{Path: path.Join(folder, file), Follow: true, Content: !u.known})
@@ -77,8 +77,8 @@ func readPlannedFile(ctx context.Context, view *picture.View, name string, u *un
 	}
 	for _, file := range files {
 		if file.Exists && !u.known {
-			u.appear(either(installs.Match(file.Content), "disabled", "static"))
-			if oneShot.Match(file.Content) && !remains.Match(file.Content) {
+			u.appear(either(installs().Match(file.Content), "disabled", "static"))
+			if oneShot().Match(file.Content) && !remains().Match(file.Content) {
 				u.properties.Update(value.NewMap("Type", "oneshot", "RemainAfterExit", "no"))
 			}
 		} else if !file.Exists && strings.HasSuffix(u.property("FragmentPath"), strings.TrimPrefix(file.Path, "/usr")) {

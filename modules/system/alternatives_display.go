@@ -1,9 +1,10 @@
 package system
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"goplay/internal/lazy"
 )
 
 // linkGroup is what update-alternatives knows of a name. Debian's tool and Red Hat's word it differently.
@@ -33,11 +34,11 @@ func (g linkGroup) hasRivalOf(path string, priority int) bool {
 }
 
 var (
-	manualLine       = regexp.MustCompile(` - (status is )?manual( mode|\.)$`)
-	linkLine         = regexp.MustCompile(`^link \S+ is (/.*)`)
-	followerLinkLine = regexp.MustCompile(`^(?:slave|follower) (\S+) is (/.*)`)
-	followerLine     = regexp.MustCompile(`^(?:slave|follower) (\S+): (/.*)`)
-	choiceLine       = regexp.MustCompile(`^(/.*) - (?:family (\S+) )?priority (-?\d+)`)
+	manualLine       = lazy.Regexp(` - (status is )?manual( mode|\.)$`)
+	linkLine         = lazy.Regexp(`^link \S+ is (/.*)`)
+	followerLinkLine = lazy.Regexp(`^(?:slave|follower) (\S+) is (/.*)`)
+	followerLine     = lazy.Regexp(`^(?:slave|follower) (\S+): (/.*)`)
+	choiceLine       = lazy.Regexp(`^(/.*) - (?:family (\S+) )?priority (-?\d+)`)
 )
 
 // parseLinkGroup reads the output of --display.
@@ -48,17 +49,17 @@ func parseLinkGroup(display string) linkGroup {
 		line = strings.TrimSpace(line)
 		if target, ok := strings.CutPrefix(line, "link currently points to "); ok {
 			group.current = target
-		} else if match := linkLine.FindStringSubmatch(line); match != nil {
+		} else if match := linkLine().FindStringSubmatch(line); match != nil {
 			group.link = match[1]
-		} else if match := followerLinkLine.FindStringSubmatch(line); match != nil {
+		} else if match := followerLinkLine().FindStringSubmatch(line); match != nil {
 			group.followerLinks[match[1]] = match[2]
-		} else if match := followerLine.FindStringSubmatch(line); match != nil {
+		} else if match := followerLine().FindStringSubmatch(line); match != nil {
 			followers[match[1]] = match[2]
-		} else if match := choiceLine.FindStringSubmatch(line); match != nil {
+		} else if match := choiceLine().FindStringSubmatch(line); match != nil {
 			priority, _ := strconv.Atoi(match[3]) // the pattern admits only digits
 			followers = map[string]string{}
 			group.choices[match[1]] = choice{family: match[2], priority: priority, followers: followers}
-		} else if manualLine.MatchString(line) {
+		} else if manualLine().MatchString(line) {
 			group.manual = true
 		}
 	}

@@ -3,10 +3,11 @@ package system
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"goplay/internal/lazy"
 )
 
 // fstabEntry is a line's fields, with their escapes undone. Those that the line leaves out are empty.
@@ -14,11 +15,11 @@ type fstabEntry struct{ source, point, kind, options, dump, passno string }
 
 var (
 	escapeField = strings.NewReplacer(`\`, `\134`, " ", `\040`, "\t", `\011`, "\n", `\012`, "\r", `\015`, "&", `\046`)
-	octalEscape = regexp.MustCompile(`\\[0-3][0-7][0-7]`)
+	octalEscape = lazy.Regexp(`\\[0-3][0-7][0-7]`)
 )
 
 func unescapeField(field string) string {
-	return octalEscape.ReplaceAllStringFunc(field, func(escape string) string {
+	return octalEscape().ReplaceAllStringFunc(field, func(escape string) string {
 		code, _ := strconv.ParseUint(escape[1:], 8, 8) // the pattern admits only a byte
 		return string([]byte{byte(code)})
 	})

@@ -5,12 +5,12 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/output/event"
 	"goplay/internal/value"
 	"goplay/modules"
@@ -111,7 +111,7 @@ func (m *hostname) planSystemd(plan *modules.Plan, found, permanent string) (bef
 // plainHostname returns what hostnamectl leaves of a name: labels of letters and digits, with dashes inside them.
 func plainHostname(name string) string {
 	var labels []string
-	for label := range strings.SplitSeq(notInHostname.ReplaceAllString(name, ""), ".") {
+	for label := range strings.SplitSeq(notInHostname().ReplaceAllString(name, ""), ".") {
 		if label = strings.Trim(label, "-"); label != "" {
 			labels = append(labels, label)
 		}
@@ -119,7 +119,7 @@ func plainHostname(name string) string {
 	return strings.Join(labels, ".")
 }
 
-var notInHostname = regexp.MustCompile(`[^a-zA-Z0-9.-]`)
+var notInHostname = lazy.Regexp(`[^a-zA-Z0-9.-]`)
 
 func (m *hostname) planFile(ctx context.Context, task *modules.Task, way, current string, file transport.File) (steps []modules.Step, before string, err error) {
 	place, known := hostnameFiles[way]

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"goplay/internal/host/change"
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
@@ -143,7 +143,7 @@ func (m *sysctl) confirm(ctx context.Context, host transport.Host, key, before s
 }
 
 // rejectedSetting matches the failures after which sysctl still exits with zero.
-var rejectedSetting = regexp.MustCompile(`(?m)^sysctl: setting key "[^"]+": (Invalid argument|Read-only file system)$`)
+var rejectedSetting = lazy.Regexp(`(?m)^sysctl: setting key "[^"]+": (Invalid argument|Read-only file system)$`)
 
 func (m *sysctl) step(key, live, failure string, args ...string) modules.Step {
 	argv := []string{"sysctl"}
@@ -153,7 +153,7 @@ func (m *sysctl) step(key, live, failure string, args ...string) modules.Step {
 	step := settingStep("sysctl "+key, change.Value, strings.TrimSpace(live), m.wanted, append(argv, args...)...)
 	step.Effect = modules.MayChange
 	step.Report = func(_ context.Context, done change.Done, _ *modules.Result) error {
-		if out := done.Last(); out.Code != 0 || rejectedSetting.MatchString(out.Stderr) {
+		if out := done.Last(); out.Code != 0 || rejectedSetting().MatchString(out.Stderr) {
 			return hostfile.Failf("%s: %s", failure, out.Stdout+out.Stderr)
 		}
 		return done.Err

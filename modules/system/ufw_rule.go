@@ -2,12 +2,12 @@ package system
 
 import (
 	"context"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 )
 
 // ufwRule holds the options of ufw that describe one rule.
@@ -77,10 +77,10 @@ func (r *ufwRule) position(ctx context.Context, host transport.Host) (string, er
 	return relativePosition(numbered, r.RelativeTo, *r.Insert), err
 }
 
-var numberedRule = regexp.MustCompile(`(?m)^\[ *\d+\] .*`)
+var numberedRule = lazy.Regexp(`(?m)^\[ *\d+\] .*`)
 
 func relativePosition(numbered, anchor string, offset int) string {
-	rules, last4 := numberedRule.FindAllString(numbered, -1), 0
+	rules, last4 := numberedRule().FindAllString(numbered, -1), 0
 	for i, rule := range rules {
 		if !strings.Contains(rule, "(v6)") {
 			last4 = i + 1

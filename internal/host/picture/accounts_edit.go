@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"goplay/internal/host/change"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 )
 
 // setAccount plans an account's entry, or with nil its removal.
@@ -207,7 +207,7 @@ func (s toolSettings) number(name string, otherwise int) int {
 	return otherwise
 }
 
-var setting = regexp.MustCompile(`(?m)^([A-Z_]+)[ \t=]+"?([^\s"]*)`)
+var setting = lazy.Regexp(`(?m)^([A-Z_]+)[ \t=]+"?([^\s"]*)`)
 
 func (e *editor) accountSettings(ctx context.Context) (toolSettings, error) {
 	doubts, read := e.doubts, e.read
@@ -216,7 +216,7 @@ func (e *editor) accountSettings(ctx context.Context) (toolSettings, error) {
 	e.doubts, e.read = doubts, read
 	settings := toolSettings{}
 	for _, file := range files {
-		for _, match := range setting.FindAllStringSubmatch(string(file.Content), -1) {
+		for _, match := range setting().FindAllStringSubmatch(string(file.Content), -1) {
 			settings[match[1]] = match[2]
 		}
 	}

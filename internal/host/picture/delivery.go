@@ -3,11 +3,11 @@ package picture
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 )
 
 // Delivery says what one run of a package manager may bring, replace or take away. The zero value may bring anything
@@ -34,8 +34,8 @@ type Delivery struct {
 const Folder = -1
 
 var (
-	word       = regexp.MustCompile(`[\w][\w.+-]*`)
-	configPath = regexp.MustCompile(`/etc/[\w./+-]*\w`)
+	word       = lazy.Regexp(`[\w][\w.+-]*`)
+	configPath = lazy.Regexp(`/etc/[\w./+-]*\w`)
 )
 
 // Shipping returns the delivery of packages that hold these paths, and whose install scripts have this text.
@@ -54,10 +54,10 @@ func Shipping(sizes map[string]int64, scripts string) *Delivery {
 			d.words[base] = true
 		}
 	}
-	for _, one := range word.FindAllString(scripts, -1) {
+	for _, one := range word().FindAllString(scripts, -1) {
 		d.words[one] = true
 	}
-	for _, name := range configPath.FindAllString(scripts, -1) {
+	for _, name := range configPath().FindAllString(scripts, -1) {
 		d.edited[name] = true
 	}
 	return d

@@ -2,11 +2,11 @@ package picture
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"sync/atomic"
 
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -14,7 +14,7 @@ import (
 // range that no system hands out, so that it can be recognised, and kept out of results and of the plan.
 const firstPlaceholder, placeholders = 2_146_900_000, 100_000
 
-var placeholder = regexp.MustCompile(`\b21469\d{5}\b`)
+var placeholder = lazy.Regexp(`\b21469\d{5}\b`)
 
 type counter struct{ atomic.Int64 }
 
@@ -30,10 +30,10 @@ func (p *Picture) stir(folder *transport.File) {
 }
 
 // HasPlaceholder reports whether text holds a number that the host has yet to choose.
-func HasPlaceholder(text string) bool { return placeholder.MatchString(text) }
+func HasPlaceholder(text string) bool { return placeholder().MatchString(text) }
 
 // WithoutPlaceholders words the numbers in text that the host has yet to choose.
-func WithoutPlaceholders(text string) string { return placeholder.ReplaceAllString(text, "(new)") }
+func WithoutPlaceholders(text string) string { return placeholder().ReplaceAllString(text, "(new)") }
 
 // MarkUnknown replaces the numbers and times in a result that the picture has made up.
 func (v *View) MarkUnknown(fields *value.Map) *value.Map {

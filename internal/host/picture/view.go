@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +15,7 @@ import (
 	"goplay/internal/diag"
 	"goplay/internal/host/change"
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 )
 
 // Task is what a view must know of the task that uses it.
@@ -228,13 +228,13 @@ func (v *View) answerCommand(ctx context.Context, command transport.Command) (ou
 	return out, false, nil
 }
 
-var absolutePath = regexp.MustCompile(`(?:^|[\s='"<>:])(/[^\s'"<>|;&:]+)`)
+var absolutePath = lazy.Regexp(`(?:^|[\s='"<>:])(/[^\s'"<>|;&:]+)`)
 
 // mentioned returns a task that changes one of the absolute paths in the texts.
 func (v *View) mentioned(texts ...string) *diag.Decider {
 	for _, text := range texts {
 		names := []string{text}
-		for _, match := range absolutePath.FindAllStringSubmatch(text, -1) {
+		for _, match := range absolutePath().FindAllStringSubmatch(text, -1) {
 			names = append(names, match[1])
 		}
 		for _, name := range names {

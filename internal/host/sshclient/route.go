@@ -123,7 +123,7 @@ func (d *Dialer) resolve(ctx context.Context, alias string, line *commandLine, j
 			return nil, option.errorf("ProxyJump %s forms a loop, or goes through more than %d hosts", spec, maxJumps).
 				WithHint("set ProxyJump none for the jump host itself")
 		}
-		if spec, err = c.expand(spec, tokenPattern, nil); err != nil {
+		if spec, err = c.expand(spec, tokenPattern(), nil); err != nil {
 			return nil, option.errorf("ProxyJump: %w", err)
 		}
 		r.jump, err = d.resolveJump(ctx, spec, line.configFile, jumps+1)

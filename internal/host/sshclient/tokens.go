@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"goplay/internal/lazy"
 )
 
 // localUser comes from the user database, which is also where ssh finds the home folder. In a container the user may
@@ -30,20 +32,20 @@ var localUser = sync.OnceValue(func() *user.User {
 func (d *Dialer) homeFolder() string { return cmp.Or(d.home, localUser().HomeDir) }
 
 var (
-	tokenPattern           = regexp.MustCompile(`%.?`)
-	tokenOrVariablePattern = regexp.MustCompile(`%.?|\$\{[^}]*\}`)
+	tokenPattern           = lazy.Regexp(`%.?`)
+	tokenOrVariablePattern = lazy.Regexp(`%.?|\$\{[^}]*\}`)
 )
 
 // expandPath replaces a leading "~", tokens such as %h, and ${VARIABLES}.
 func (c *config) expandPath(path string) (string, error) {
-	path, err := c.expand(path, tokenOrVariablePattern, nil)
+	path, err := c.expand(path, tokenOrVariablePattern(), nil)
 	return c.expandHome(path), err
 }
 
 // expandCommand replaces the tokens in a shell command. It refuses a name that the shell would interpret as code,
 // because names in an inventory may come from cloud tags or from a host's facts.
 func (c *config) expandCommand(command string) (string, error) {
-	return c.expand(command, tokenPattern, isInert)
+	return c.expand(command, tokenPattern(), isInert)
 }
 
 // isInert reports whether a shell would pass text on as one argument that is not a flag.

@@ -3,11 +3,12 @@ package sshclient
 import (
 	"math"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"goplay/internal/lazy"
 )
 
 // values reads typed options from a config, and keeps the first error.
@@ -59,7 +60,7 @@ func (v *values) number(keyword string, byDefault int) int {
 }
 
 var (
-	durationPart  = regexp.MustCompile(`(\d+)(ms|[smhdw]?)`)
+	durationPart  = lazy.Regexp(`(\d+)(ms|[smhdw]?)`)
 	durationUnits = map[string]time.Duration{
 		"ms": time.Millisecond, "": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour,
 		"d": 24 * time.Hour, "w": 7 * 24 * time.Hour,
@@ -73,11 +74,11 @@ func (v *values) duration(keyword string) time.Duration {
 		return 0
 	}
 	var total float64
-	for _, part := range durationPart.FindAllStringSubmatch(text, -1) {
+	for _, part := range durationPart().FindAllStringSubmatch(text, -1) {
 		count, _ := strconv.ParseFloat(part[1], 64)
 		total += count * float64(durationUnits[part[2]])
 	}
-	if durationPart.ReplaceAllString(text, "") != "" || total > math.MaxInt32*float64(time.Second) {
+	if durationPart().ReplaceAllString(text, "") != "" || total > math.MaxInt32*float64(time.Second) {
 		v.fail(v.options[keyword][0], "expected a time such as 30 or 1m30s")
 		return 0
 	}
@@ -187,7 +188,7 @@ func (v *values) forwards() []forward {
 	}
 	var forwards []forward
 	for _, d := range slices.Concat(v.options["localforward"], v.options["remoteforward"]) {
-		spec, err := v.expand(strings.Join(d.args, ":"), tokenOrVariablePattern, nil)
+		spec, err := v.expand(strings.Join(d.args, ":"), tokenOrVariablePattern(), nil)
 		if err != nil {
 			v.fail(d, err)
 		}

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
-	"regexp"
 	"strings"
 	"syscall"
 
+	"goplay/internal/lazy"
 	"goplay/internal/python/shellwords"
 )
 
@@ -21,7 +21,7 @@ type containerCarrier struct {
 	exports string
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 func newContainerCarrier(s Settings) (carrier, error) {
 	options, name := s.Container, cmp.Or(s.Address, s.Name)
@@ -46,7 +46,7 @@ func newContainerCarrier(s Settings) (carrier, error) {
 	c := containerCarrier{argv: append(argv, name, s.shell())}
 	for _, variable := range strings.FieldsFunc(options.Env, func(r rune) bool { return r == 0 }) {
 		name, text, _ := strings.Cut(variable, "=")
-		if !variableName.MatchString(name) {
+		if !variableName().MatchString(name) {
 			return nil, fmt.Errorf("ansible_%s_extra_env: the name %q may hold only letters, digits and underscores", s.Kind, name)
 		}
 		c.exports += "export " + name + "=" + shellwords.Quote(text) + "\n"

@@ -3,12 +3,12 @@ package transport
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"strings"
-	"sync"
+
+	"goplay/internal/lazy"
 )
 
-var variablePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$(\w+|\{[^}]*\})`) })
+var variablePattern = lazy.Regexp(`\$(\w+|\{[^}]*\})`)
 
 // ExpandPath replaces $NAME and ${NAME}, then a leading ~ or ~user, as the host's user sees them.
 // What is unknown stays as it is. Only another user's home costs a round trip.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"goplay/internal/lazy"
 )
 
 // A task must not be able to tell that its shell served other tasks before. A kept shell is stale, and is replaced
@@ -75,9 +77,9 @@ func (b Become) isPlain() bool {
 }
 
 var (
-	sudoTimeout = regexp.MustCompile(`(?im)^[^#\n]*(command_timeout|\btimeout\s*=)|^sudoers:.*ldap`)
-	sudoInclude = regexp.MustCompile(`(?m)^\s*[#@]include(?:dir)?\s+(\S+)`)
-	sudoEnvFile = regexp.MustCompile(`(?m)\b(?:(?:restricted_)?env_file|envfile|conffile)\s*=\s*"?([^\s",]+)`)
+	sudoTimeout = lazy.Regexp(`(?im)^[^#\n]*(command_timeout|\btimeout\s*=)|^sudoers:.*ldap`)
+	sudoInclude = lazy.Regexp(`(?m)^\s*[#@]include(?:dir)?\s+(\S+)`)
+	sudoEnvFile = lazy.Regexp(`(?m)\b(?:(?:restricted_)?env_file|envfile|conffile)\s*=\s*"?([^\s",]+)`)
 )
 
 // watchedBySudoRules are the places that sudo's rules may name, and that gp_stamp looks at.
@@ -94,12 +96,12 @@ func namesUnwatched(pattern *regexp.Regexp, rules string) bool {
 
 // mayLimit reports whether the lines that gp_sudo_rules found set a time limit, or lead to rules that it did not read.
 func mayLimit(rules string) bool {
-	return sudoTimeout.MatchString(rules) || namesUnwatched(sudoInclude, rules)
+	return sudoTimeout().MatchString(rules) || namesUnwatched(sudoInclude(), rules)
 }
 
 // readsOtherFiles reports whether those lines make sudo read rules or variables from a file that goplay does not watch.
 func readsOtherFiles(rules string) bool {
-	return namesUnwatched(sudoInclude, rules) || namesUnwatched(sudoEnvFile, rules)
+	return namesUnwatched(sudoInclude(), rules) || namesUnwatched(sudoEnvFile(), rules)
 }
 
 // suits reports whether the shell may serve a call. The caller holds the link's lock.

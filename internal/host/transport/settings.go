@@ -2,11 +2,11 @@ package transport
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"time"
 
 	"goplay/internal/host/sshclient"
+	"goplay/internal/lazy"
 )
 
 // Settings say how to reach a host. Tasks with equal settings share a connection.
@@ -52,12 +52,12 @@ func (s Settings) logsInForEachTask() bool {
 		containsAny(options, "controlmaster=no", "controlpersist=no") || strings.Contains(options+strings.ToLower(s.SSHArgs), "controlpath=none")
 }
 
-var controlPersist = regexp.MustCompile(`(?i)controlpersist[= ]+["']?(\w+)`)
+var controlPersist = lazy.Regexp(`(?i)controlpersist[= ]+["']?(\w+)`)
 
 // persists returns how long an idle connection is kept, or zero for the whole run. After that time, Ansible's next task
 // would see a new login, and the login user would have no process left.
 func (s Settings) persists() time.Duration {
-	switch match := controlPersist.FindStringSubmatch(s.LeadingSSHArgs); {
+	switch match := controlPersist().FindStringSubmatch(s.LeadingSSHArgs); {
 	case s.Kind != "ssh":
 		return 0
 	case s.logsInForEachTask():

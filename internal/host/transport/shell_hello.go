@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"goplay/internal/lazy"
 )
 
 // greeting is what a shell says about itself when it starts.
@@ -146,9 +146,7 @@ func (g *greeting) parse(said map[string]string) error {
 	return parseID(said["id"], &g.self)
 }
 
-var idPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(uid=|gid=|groups=|,)(\d+)(?:\(([^)]*)\))?`)
-})
+var idPattern = lazy.Regexp(`(uid=|gid=|groups=|,)(\d+)(?:\(([^)]*)\))?`)
 
 // parseID reads the output of id, such as "uid=0(root) gid=0(root) groups=0(root),4(adm)".
 func parseID(text string, account *Account) error {

@@ -12,11 +12,11 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 )
 
 // Machine is where requests come from: its network, its environment, and its files for certificates,
@@ -93,7 +93,7 @@ func Redact(rawURL string) string {
 }
 
 // unfitForPath matches what Go does not send as it is in a path, and a % that starts no escape.
-var unfitForPath = regexp.MustCompile(`%[0-9a-fA-F]{2}|[^-\w./~!$&'()*+,;=:@\[\]]`)
+var unfitForPath = lazy.Regexp(`%[0-9a-fA-F]{2}|[^-\w./~!$&'()*+,;=:@\[\]]`)
 
 // parseURL parses a URL and keeps the escapes in its path. If one character needs escaping, Go would otherwise encode
 // the whole path again, and turn %2F into a slash.
@@ -104,7 +104,7 @@ func parseURL(text string) (*url.URL, error) {
 	if start < 0 {
 		return url.Parse(strings.TrimSpace(text))
 	}
-	path := unfitForPath.ReplaceAllStringFunc(rest[start:end], func(found string) string {
+	path := unfitForPath().ReplaceAllStringFunc(rest[start:end], func(found string) string {
 		if len(found) > 1 && found[0] == '%' {
 			return found
 		}

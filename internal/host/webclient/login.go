@@ -12,8 +12,9 @@ import (
 	"fmt"
 	"hash"
 	"net/http"
-	"regexp"
 	"strings"
+
+	"goplay/internal/lazy"
 )
 
 // prepareLogin takes credentials from the options, the URL or .netrc, in that order.
@@ -39,13 +40,13 @@ func (e *exchange) prepareLogin(ctx context.Context) error {
 	return nil
 }
 
-var netrcWord = regexp.MustCompile(`(?m)^\s*#.*|"[^"]*"|\S+`)
+var netrcWord = lazy.Regexp(`(?m)^\s*#.*|"[^"]*"|\S+`)
 
 // netrcLogin returns the fields of a host's entry, or else those of the default one.
 func netrcLogin(text, host string) map[string]string {
 	entries := map[string]map[string]string{}
 	entry, field := map[string]string{}, ""
-	for _, word := range netrcWord.FindAllString(strings.TrimPrefix(text, "\ufeff"), -1) {
+	for _, word := range netrcWord().FindAllString(strings.TrimPrefix(text, "\ufeff"), -1) {
 		switch unquoted := strings.Trim(word, `"`); {
 		case field == "machine":
 			entry, field = map[string]string{}, ""
@@ -83,8 +84,8 @@ func (e *exchange) sendWithLogin(ctx context.Context) (*http.Response, error) {
 }
 
 var (
-	basicChallenge = regexp.MustCompile(`(?i)(^|,)\s*basic\b`)
-	challengeField = regexp.MustCompile(`(\w+)=(?:"([^"]*)"|([^\s,]+))`)
+	basicChallenge = lazy.Regexp(`(?i)(^|,)\s*basic\b`)
+	challengeField = lazy.Regexp(`(\w+)=(?:"([^"]*)"|([^\s,]+))`)
 	digestHashes   = map[string]func() hash.Hash{"MD5": md5.New, "SHA": sha1.New, "SHA-256": sha256.New}
 )
 
@@ -92,7 +93,7 @@ var (
 func (e *exchange) answer(challenges []string) string {
 	for _, challenge := range challenges {
 		fields := map[string]string{"algorithm": "MD5"}
-		for _, match := range challengeField.FindAllStringSubmatch(challenge, -1) {
+		for _, match := range challengeField().FindAllStringSubmatch(challenge, -1) {
 			fields[strings.ToLower(match[1])] = match[2] + match[3]
 		}
 		newHash := digestHashes[strings.ToUpper(fields["algorithm"])]
@@ -100,7 +101,7 @@ func (e *exchange) answer(challenges []string) string {
 			return e.digest(fields, newHash)
 		}
 	}
-	if basicChallenge.MatchString(strings.Join(challenges, ",")) {
+	if basicChallenge().MatchString(strings.Join(challenges, ",")) {
 		return basic(e.Username, e.Password)
 	}
 	return ""

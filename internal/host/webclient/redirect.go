@@ -5,13 +5,14 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"goplay/internal/lazy"
 )
 
 // credentialHeader matches the headers that must not be sent to another server after a redirect.
-var credentialHeader = regexp.MustCompile(`(?i)auth|cookie|token|secret|passw|key|session`)
+var credentialHeader = lazy.Regexp(`(?i)auth|cookie|token|secret|passw|key|session`)
 
 // follow points the request at the target of a redirect, and reports whether it did.
 func (e *exchange) follow(response *http.Response) bool {
@@ -32,7 +33,7 @@ func (e *exchange) follow(response *http.Response) bool {
 	}
 	if !sameServer(e.target, next) {
 		e.Username, e.Password, e.ClientCert = "", "", ""
-		maps.DeleteFunc(header, func(name string, _ []string) bool { return name == "Host" || credentialHeader.MatchString(name) })
+		maps.DeleteFunc(header, func(name string, _ []string) bool { return name == "Host" || credentialHeader().MatchString(name) })
 	}
 	next.User, e.target = nil, next
 	return true

@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/output/credential"
 	"goplay/internal/output/event"
 	"goplay/internal/value"
@@ -103,7 +103,7 @@ func hideExplanations(r *event.Result) {
 }
 
 // namesOnly matches the errors in which the template engine repeats nothing but what a template spells out.
-var namesOnly = regexp.MustCompile(`^('\w+' is undefined|object of type '\w+' has no attribute '\w+')$`)
+var namesOnly = lazy.Regexp(`^('\w+' is undefined|object of type '\w+' has no attribute '\w+')$`)
 
 // publicError returns a result's error as it may be shown, and whether the line that it points at may hold a secret.
 func publicError(r *event.Result) (public *diag.Error, hideSource bool) {
@@ -114,7 +114,7 @@ func publicError(r *event.Result) (public *diag.Error, hideSource bool) {
 	switch {
 	case r.NoLog:
 		return &diag.Error{Kind: err.Kind, Pos: err.Pos, Msg: kindOfFailure(r), Hint: "no_log hides the details; remove it to see them"}, true
-	case !r.IsSecret() || err.Kind == diag.Undefined && namesOnly.MatchString(err.Msg):
+	case !r.IsSecret() || err.Kind == diag.Undefined && namesOnly().MatchString(err.Msg):
 		return &err, hideSource
 	}
 	public = &diag.Error{Kind: err.Kind, Pos: err.Pos, Msg: kindOfFailure(r), Hint: "the task read a secret, so only its own result line has the details"}

@@ -12,7 +12,7 @@ import (
 func hideForecast(known *credential.Set, r *event.Result) {
 	forecast := *r.Forecast
 	r.Forecast, forecast.Changes, forecast.Problem = &forecast, slices.Clone(forecast.Changes), known.Text(forecast.Problem)
-	if r.IsSecret() && !namesOnly.MatchString(forecast.Problem) {
+	if r.IsSecret() && !namesOnly().MatchString(forecast.Problem) {
 		forecast.Problem = ""
 	}
 	if forecast.RanCommand = known.Text(forecast.RanCommand); r.IsSecret() {

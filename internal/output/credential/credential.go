@@ -3,11 +3,11 @@
 package credential
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -186,12 +186,12 @@ func forms(text string) []string {
 }
 
 // privateKey matches a key in PEM form, under whatever name it is kept.
-var privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|$)`)
+var privateKey = lazy.Regexp(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|$)`)
 
 // Text returns text without the credentials in it.
 func (s *Set) Text(text string) string {
 	if strings.Contains(text, " PRIVATE KEY") {
-		text = privateKey.ReplaceAllLiteralString(text, Mask)
+		text = privateKey().ReplaceAllLiteralString(text, Mask)
 	}
 	if s == nil {
 		return text

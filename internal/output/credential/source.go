@@ -1,8 +1,7 @@
 package credential
 
 import (
-	"regexp"
-
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -15,8 +14,8 @@ func InSource(line string) string {
 			hidden[i] = '*'
 		}
 	}
-	for _, at := range assignment.FindAllStringSubmatchIndex(line, -1) {
-		given := givenValue.FindString(line[at[1]:])
+	for _, at := range assignment().FindAllStringSubmatchIndex(line, -1) {
+		given := givenValue().FindString(line[at[1]:])
 		if !Named(line[at[2]:at[3]]) {
 			continue
 		} else if !value.HasJinja(given) {
@@ -25,7 +24,7 @@ func InSource(line string) string {
 		}
 		// A template's expressions say where the value comes from, but the text around them is a part of it.
 		from := at[1]
-		for _, kept := range expressionOrQuote.FindAllStringIndex(given, -1) {
+		for _, kept := range expressionOrQuote().FindAllStringIndex(given, -1) {
 			star(from, at[1]+kept[0])
 			from = at[1] + kept[1]
 		}
@@ -35,7 +34,7 @@ func InSource(line string) string {
 }
 
 var (
-	assignment        = regexp.MustCompile(`([\w-]+)["']?(?::\s+|=)`)
-	expressionOrQuote = regexp.MustCompile(`\{[{%].*?([}%]\}|$)|^["']|["']$`)
-	givenValue        = regexp.MustCompile(`^("[^"]*"|'[^']*'|\{\{|[^,}]*)`)
+	assignment        = lazy.Regexp(`([\w-]+)["']?(?::\s+|=)`)
+	expressionOrQuote = lazy.Regexp(`\{[{%].*?([}%]\}|$)|^["']|["']$`)
+	givenValue        = lazy.Regexp(`^("[^"]*"|'[^']*'|\{\{|[^,}]*)`)
 )

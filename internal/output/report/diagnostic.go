@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/output/credential"
 	"goplay/internal/project/loader"
 )
@@ -84,11 +85,11 @@ func inAnsibleForm(err *diag.Error, lines []string) []string {
 	return lines
 }
 
-var culprit = regexp.MustCompile(`^'(\w+)' is undefined$|has no attribute '(\w+)'$|^No \w+ named '([\w.]+)'`)
+var culprit = lazy.Regexp(`^'(\w+)' is undefined$|has no attribute '(\w+)'$|^No \w+ named '([\w.]+)'`)
 
 // atOffendingName moves pos forward to the name that an error is about. In YAML, an error points only at its string's start.
 func atOffendingName(pos diag.Pos, source string, err *diag.Error) diag.Pos {
-	match, line := culprit.FindStringSubmatch(err.Msg), []rune(source)
+	match, line := culprit().FindStringSubmatch(err.Msg), []rune(source)
 	if match == nil || pos.Col < 1 || pos.Col > len(line) {
 		return pos
 	}

@@ -3,12 +3,12 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/output/event"
 	"goplay/internal/value"
 )
@@ -122,11 +122,11 @@ func newHostFailure(r *event.Result) hostFailure {
 }
 
 // incidental matches the numbers that differ between hosts with one fault: times, process IDs, addresses and ports.
-var incidental = regexp.MustCompile(`\d+([.:-]\d+)+|\d{4,}|\[\d+\]`)
+var incidental = lazy.Regexp(`\d+([.:-]\d+)+|\d{4,}|\[\d+\]`)
 
 func (s *summary) add(one hostFailure, host string) {
 	// The notes count, since a cause that is printed for a group must hold for each of its hosts.
-	text := incidental.ReplaceAllString(strings.ReplaceAll(fmt.Sprintln(one.err.Msg, one.err.Notes, one.output.Text), host, ""), "")
+	text := incidental().ReplaceAllString(strings.ReplaceAll(fmt.Sprintln(one.err.Msg, one.err.Notes, one.output.Text), host, ""), "")
 	key := fmt.Sprint(one.task.Pos, one.verb, one.code, text)
 	group := s.index[key]
 	if group == nil {

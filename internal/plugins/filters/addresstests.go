@@ -2,13 +2,13 @@ package filters
 
 import (
 	"net/netip"
-	"regexp"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/jinja"
 )
 
-var fullMAC = regexp.MustCompile(`(?i)^(?:[0-9a-f]{2}(?::[0-9a-f]{2}){5}|[0-9a-f]{2}(?:-[0-9a-f]{2}){5}|` +
+var fullMAC = lazy.Regexp(`(?i)^(?:[0-9a-f]{2}(?::[0-9a-f]{2}){5}|[0-9a-f]{2}(?:-[0-9a-f]{2}){5}|` +
 	`[0-9a-f]{4}(?:\.[0-9a-f]{4}){2}|[0-9a-f]{12})$`)
 
 // addressTests are those of ansible.utils. Unlike its filters, they refuse a network whose host bits are set.
@@ -31,7 +31,7 @@ func addressTests() table {
 		"reserved":         addressTest(func(ip netip.Addr) bool { return reservedRanges.contain(ip.Unmap()) }),
 		"public":           addressTest(func(ip netip.Addr) bool { return !isPrivate(ip.Unmap()) }),
 		"private":          addressTest(func(ip netip.Addr) bool { return isPrivate(ip.Unmap()) && !sharedRange.contain(ip.Unmap()) }),
-		"mac":              ofText(fullMAC.MatchString),
+		"mac":              ofText(fullMAC().MatchString),
 		"in_network":       define("network", func(a *args) (bool, error) { return isSubnet(a.Input, a.get("network")), nil }),
 		"subnet_of":        define("network_b", func(a *args) (bool, error) { return isSubnet(a.Input, a.get("network_b")), nil }),
 		"supernet_of":      define("network_b", func(a *args) (bool, error) { return isSubnet(a.get("network_b"), a.Input), nil }),
@@ -41,11 +41,11 @@ func addressTests() table {
 }
 
 // networkSyntax is what Python's ipaddress reads: no bare number, an optional IPv6 zone, and a netmask for IPv4 alone.
-var networkSyntax = regexp.MustCompile(`^(?:(\d+\.[\d.]+)(/[\d.]+)?|([[:xdigit:]]*:[[:xdigit:]:.]+)(?:%[^%/]+)?(/\d+)?)$`)
+var networkSyntax = lazy.Regexp(`^(?:(\d+\.[\d.]+)(/[\d.]+)?|([[:xdigit:]]*:[[:xdigit:]:.]+)(?:%[^%/]+)?(/\d+)?)$`)
 
 func strictNetwork(v any) (network, bool) {
 	text, _ := v.(string)
-	parts := networkSyntax.FindStringSubmatch(text)
+	parts := networkSyntax().FindStringSubmatch(text)
 	if parts == nil {
 		return network{}, false
 	}

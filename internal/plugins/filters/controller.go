@@ -7,11 +7,11 @@ import (
 	"os/user"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
+	"goplay/internal/lazy"
 	"goplay/internal/python/pyglob"
 	"goplay/internal/value"
 	"goplay/jinja"
@@ -121,10 +121,10 @@ func homeOf(name string) (string, bool) {
 	return account.HomeDir, true
 }
 
-var environmentReference = regexp.MustCompile(`\$(\w+|\{[^}]*\})`)
+var environmentReference = lazy.Regexp(`\$(\w+|\{[^}]*\})`)
 
 func expandVariables(text string) string {
-	return environmentReference.ReplaceAllStringFunc(text, func(reference string) string {
+	return environmentReference().ReplaceAllStringFunc(text, func(reference string) string {
 		if v, set := os.LookupEnv(strings.Trim(reference, "${}")); set {
 			return v
 		}

@@ -3,11 +3,11 @@ package filters
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"goplay/internal/lazy"
 	"goplay/internal/python/pytime"
 	"goplay/internal/value"
 )
@@ -50,7 +50,7 @@ func durationFilters() table {
 	return t
 }
 
-var durationPart = regexp.MustCompile(`^(-?\d+)(\w+)`)
+var durationPart = lazy.Regexp(`^(-?\d+)(\w+)`)
 
 func duration(a *args, unit string) (any, error) {
 	if a.Input == "0" {
@@ -58,7 +58,7 @@ func duration(a *args, unit string) (any, error) {
 	}
 	total := 0.0
 	for word := range strings.FieldsSeq(a.inputText()) {
-		parts := durationPart.FindStringSubmatch(word)
+		parts := durationPart().FindStringSubmatch(word)
 		if parts == nil {
 			return 0, fmt.Errorf("'%s' is not a time such as 30m", word)
 		}

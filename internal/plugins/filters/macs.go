@@ -4,12 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"goplay/internal/lazy"
 )
 
-var macSyntax = regexp.MustCompile(`(?i)^(?:[0-9a-f]{1,2}(?:[:-][0-9a-f]{1,2}){5}|[0-9a-f]{1,4}(?:[:.-][0-9a-f]{1,4}){2}|` +
+var macSyntax = lazy.Regexp(`(?i)^(?:[0-9a-f]{1,2}(?:[:-][0-9a-f]{1,2}){5}|[0-9a-f]{1,4}(?:[:.-][0-9a-f]{1,4}){2}|` +
 	`[0-9a-f]{5,6}[:-][0-9a-f]{5,6}|[0-9a-f]{11,12})$`)
 
 // parseMAC returns the 48 bits of an address in any of its usual spellings.
@@ -18,7 +19,7 @@ func parseMAC(v any) (mac uint64, ok bool) {
 		return uint64(number), number >= 0 && number < 1<<48
 	}
 	text, _ := v.(string)
-	if !macSyntax.MatchString(text) {
+	if !macSyntax().MatchString(text) {
 		return 0, false
 	}
 	groups := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(":.-", r) })
@@ -73,11 +74,11 @@ func slaac(a *args, n network) (any, error) {
 	return either[any](ok, addressText(address), false), nil
 }
 
-var macPrefix = regexp.MustCompile(`^([0-9a-f]{2})?(:([0-9a-f]{2})?){0,4}$`)
+var macPrefix = lazy.Regexp(`^([0-9a-f]{2})?(:([0-9a-f]{2})?){0,4}$`)
 
 func randomMAC(a *args) (string, error) {
 	mac := strings.ToLower(a.inputText())
-	if !macPrefix.MatchString(mac) {
+	if !macPrefix().MatchString(mac) {
 		return "", errors.New("the input must be the first one to five bytes of an address, such as 52:54:00")
 	}
 	source, err := a.randomSource(a.get("seed"))

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/ALTree/bigfloat"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -97,10 +97,10 @@ func humanReadable(a *args) (string, error) {
 	return fmt.Sprintf("%.2f %s", math.Ldexp(size, -10*exponent), suffix), nil
 }
 
-var sizeSyntax = regexp.MustCompile(`^([0-9]*\.?[0-9]+)\s*([A-Za-z]*)\s*$`)
+var sizeSyntax = lazy.Regexp(`^([0-9]*\.?[0-9]+)\s*([A-Za-z]*)\s*$`)
 
 func humanToBytes(a *args) (any, error) {
-	parts := sizeSyntax.FindStringSubmatch(textOf(a.Input))
+	parts := sizeSyntax().FindStringSubmatch(textOf(a.Input))
 	if parts == nil {
 		return nil, fmt.Errorf("'%s' is not a size such as 10 MB", textOf(a.Input))
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -34,14 +34,14 @@ func urlTests() table {
 type splitURL struct{ scheme, netloc, path, query, fragment string }
 
 var (
-	urlSyntax         = regexp.MustCompile(`^(?:([A-Za-z][A-Za-z0-9+.-]*):)?(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?$`)
+	urlSyntax         = lazy.Regexp(`^(?:([A-Za-z][A-Za-z0-9+.-]*):)?(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?$`)
 	urlControlRemover = strings.NewReplacer("\t", "", "\r", "", "\n", "")
-	escapedBytes      = regexp.MustCompile(`(%[0-9A-Fa-f]{2})+`)
+	escapedBytes      = lazy.Regexp(`(%[0-9A-Fa-f]{2})+`)
 )
 
 func parseURL(text string) (splitURL, error) {
 	text = strings.TrimLeftFunc(urlControlRemover.Replace(text), func(r rune) bool { return r <= ' ' })
-	parts := urlSyntax.FindStringSubmatch(text)
+	parts := urlSyntax().FindStringSubmatch(text)
 	u := splitURL{strings.ToLower(parts[1]), parts[2], parts[3], parts[4], parts[5]}
 	if strings.ContainsAny(u.netloc, "[]") {
 		host, _ := u.hostAndPort()
@@ -102,7 +102,7 @@ func urlSplit(a *args) (any, error) {
 }
 
 func urlDecode(text string) string {
-	return escapedBytes.ReplaceAllStringFunc(strings.ReplaceAll(text, "+", " "), func(escaped string) string {
+	return escapedBytes().ReplaceAllStringFunc(strings.ReplaceAll(text, "+", " "), func(escaped string) string {
 		raw, _ := hex.DecodeString(strings.ReplaceAll(escaped, "%", "")) // the pattern admits only hex
 		return string([]rune(string(raw)))                               // each stray byte becomes U+FFFD
 	})

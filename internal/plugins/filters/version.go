@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -81,20 +81,20 @@ func numberOrText(part string) any {
 	return value.Int(n)
 }
 
-var loosePart = regexp.MustCompile(`[0-9]+|[a-z]+|[^0-9a-z.]+`)
+var loosePart = lazy.Regexp(`[0-9]+|[a-z]+|[^0-9a-z.]+`)
 
 func looseVersion(text string) versionKey {
 	key := versionKey{}
-	for _, part := range loosePart.FindAllString(text, -1) {
+	for _, part := range loosePart().FindAllString(text, -1) {
 		key = append(key, numberOrText(part))
 	}
 	return key
 }
 
-var strictSyntax = regexp.MustCompile(`^(\d+)\.(\d+)(?:\.(\d+))?(?:([ab])(\d+))?\n?$`)
+var strictSyntax = lazy.Regexp(`^(\d+)\.(\d+)(?:\.(\d+))?(?:([ab])(\d+))?\n?$`)
 
 func strictVersion(text string) (versionKey, bool) {
-	m := strictSyntax.FindStringSubmatch(text)
+	m := strictSyntax().FindStringSubmatch(text)
 	if m == nil {
 		return nil, false
 	}
@@ -106,11 +106,11 @@ const (
 	semanticLabel  = `(?:0|[1-9]\d*|\d*[a-zA-Z-][0-9a-zA-Z-]*)`
 )
 
-var semanticSyntax = regexp.MustCompile(`^` + semanticNumber + `\.` + semanticNumber + `\.` + semanticNumber +
+var semanticSyntax = lazy.Regexp(`^` + semanticNumber + `\.` + semanticNumber + `\.` + semanticNumber +
 	`(?:-(` + semanticLabel + `(?:\.` + semanticLabel + `)*))?(?:\+[0-9a-zA-Z-]+(?:\.[0-9a-zA-Z-]+)*)?\n?$`)
 
 func semanticVersion(text string) (versionKey, bool) {
-	m := semanticSyntax.FindStringSubmatch(text)
+	m := semanticSyntax().FindStringSubmatch(text)
 	if m == nil {
 		return nil, false
 	}
@@ -129,7 +129,7 @@ func labelsKey(labels, separators string, numbersFirst bool) versionKey {
 	return key
 }
 
-var pep440Syntax = regexp.MustCompile(`^v?(?:(\d+)!)?(\d+(?:\.\d+)*)` +
+var pep440Syntax = lazy.Regexp(`^v?(?:(\d+)!)?(\d+(?:\.\d+)*)` +
 	`(?:[-_.]?(alpha|a|beta|b|preview|pre|c|rc)[-_.]?(\d*))?` +
 	`(?:-(\d+)|[-_.]?(post|rev|r)[-_.]?(\d*))?` +
 	`(?:[-_.]?(dev)[-_.]?(\d*))?` +
@@ -138,7 +138,7 @@ var pep440Syntax = regexp.MustCompile(`^v?(?:(\d+)!)?(\d+(?:\.\d+)*)` +
 var pep440Stages = map[string]int{"a": 1, "alpha": 1, "b": 2, "beta": 2, "c": 3, "rc": 3, "pre": 3, "preview": 3, "": 4}
 
 func pythonVersion(text string) (versionKey, bool) {
-	m := pep440Syntax.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	m := pep440Syntax().FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
 	if m == nil {
 		return nil, false
 	}

@@ -2,10 +2,10 @@ package jmespath
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -24,7 +24,7 @@ type token struct {
 	offset int
 }
 
-var tokenSyntax = regexp.MustCompile(`(?s)^(?:[A-Za-z_]\w*|-?\d+|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` +
+var tokenSyntax = lazy.Regexp(`(?s)^(?:[A-Za-z_]\w*|-?\d+|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` +
 	"`(?:[^`\\\\]|\\\\.)*`" + `|\[\]|\[\?|\|\||&&|[<>!=]=|[.*\[\],:@(){}|&<>!])`)
 
 func lex(query string) ([]token, error) {
@@ -35,7 +35,7 @@ func lex(query string) ([]token, error) {
 		if rest == "" {
 			return append(tokens, token{kind: endToken, offset: offset}), nil
 		}
-		text := tokenSyntax.FindString(rest)
+		text := tokenSyntax().FindString(rest)
 		if text == "" {
 			return nil, fmt.Errorf("the query cannot be read from column %d on", offset+1)
 		}

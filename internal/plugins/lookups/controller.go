@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -15,6 +14,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/project/loader"
 	"goplay/internal/value"
 )
@@ -46,11 +46,11 @@ func environment(_ context.Context, c call) ([]any, error) {
 }
 
 // readsClockOrChance matches the usual commands whose output differs each time.
-var readsClockOrChance = regexp.MustCompile(`(^|[\s/;|&(])(date|uuidgen|pwgen|openssl rand)(\s|$|\))|/dev/u?random|\$RANDOM`)
+var readsClockOrChance = lazy.Regexp(`(^|[\s/;|&(])(date|uuidgen|pwgen|openssl rand)(\s|$|\))|/dev/u?random|\$RANDOM`)
 
 func commandOutput(ctx context.Context, c call) ([]any, error) {
 	return c.eachText(func(command string) ([]any, error) {
-		if readsClockOrChance.MatchString(command) {
+		if readsClockOrChance().MatchString(command) {
 			c.env.AddMarks(value.Volatile)
 		}
 		output, err := c.shell(ctx, command)
@@ -148,7 +148,7 @@ var followedVersions = map[string]string{
 	"kubernetes.core":   "6.3.0",
 }
 
-var collectionName = regexp.MustCompile(`^\w+\.\w+$`)
+var collectionName = lazy.Regexp(`^\w+\.\w+$`)
 
 func collectionVersion(_ context.Context, c call) ([]any, error) {
 	var options struct {
@@ -160,7 +160,7 @@ func collectionVersion(_ context.Context, c call) ([]any, error) {
 		return nil, err
 	}
 	return c.eachText(func(name string) ([]any, error) {
-		if !collectionName.MatchString(name) {
+		if !collectionName().MatchString(name) {
 			return nil, fmt.Errorf("%q is not the name of a collection", name)
 		}
 		version, found, err := installedVersion(c.env.CollectionsPath(), name)

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/python/pyini"
 	"goplay/internal/python/pyre"
 	"goplay/internal/value"
@@ -118,7 +118,7 @@ func (o *iniOptions) search(section *value.Map, key string) ([]any, error) {
 	return all, nil
 }
 
-var iniReference = regexp.MustCompile(`%(%|\([^)]+\)s)?`)
+var iniReference = lazy.Regexp(`%(%|\([^)]+\)s)?`)
 
 // expand returns a key's value with %(other)s and %% filled in.
 func (o *iniOptions) expand(section *value.Map, key string, depth int) (_ any, err error) {
@@ -130,7 +130,7 @@ func (o *iniOptions) expand(section *value.Map, key string, depth int) (_ any, e
 	if !o.Interpolation {
 		return text, nil
 	}
-	text = iniReference.ReplaceAllStringFunc(text, func(reference string) string {
+	text = iniReference().ReplaceAllStringFunc(text, func(reference string) string {
 		var found any
 		switch name := o.fold(strings.TrimSuffix(strings.TrimPrefix(reference, "%("), ")s")); {
 		case reference == "%%" || err != nil:

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -21,7 +21,7 @@ type sequenceOptions struct {
 }
 
 // sequenceShorthand is [start-]end[/stride][:format].
-var sequenceShorthand = regexp.MustCompile(`(?i)^(?:(0?x?[0-9a-f]+)-)?(0?x?[0-9a-f]+)(?:/(0?x?[0-9a-f]+))?(?::(.+))?$`)
+var sequenceShorthand = lazy.Regexp(`(?i)^(?:(0?x?[0-9a-f]+)-)?(0?x?[0-9a-f]+)(?:/(0?x?[0-9a-f]+))?(?::(.+))?$`)
 
 func sequence(_ context.Context, c call) ([]any, error) {
 	if len(c.terms) == 0 && c.options.Len() > 0 {
@@ -42,7 +42,7 @@ func sequence(_ context.Context, c call) ([]any, error) {
 
 func sequenceTerm(term string) (*value.Map, error) {
 	rest, options, err := splitTerm(term)
-	if parts := sequenceShorthand.FindStringSubmatch(term); parts != nil {
+	if parts := sequenceShorthand().FindStringSubmatch(term); parts != nil {
 		options = value.NewMap()
 		for i, name := range []string{"start", "end", "stride", "format"} {
 			if parts[i+1] != "" {
@@ -99,11 +99,11 @@ func (o sequenceOptions) generate() ([]any, error) {
 	return numbers, nil
 }
 
-var numberDirective = regexp.MustCompile(`^([^%]*%[-+ #0]*\d{0,4}(?:\.\d{1,4})?)[hlL]?([diuxXocsrfFeE])([^%]*)$`)
+var numberDirective = lazy.Regexp(`^([^%]*%[-+ #0]*\d{0,4}(?:\.\d{1,4})?)[hlL]?([diuxXocsrfFeE])([^%]*)$`)
 
 // numberFormat returns what Python's format % n does, for a format with one directive.
 func numberFormat(format string) (func(n int) string, error) {
-	parts := numberDirective.FindStringSubmatch(format)
+	parts := numberDirective().FindStringSubmatch(format)
 	if parts == nil {
 		return nil, fmt.Errorf("bad formatting string: %s", format)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -22,10 +23,10 @@ const (
 var (
 	errTooManyHosts = fmt.Errorf("an inventory can have at most %d hosts", maxHosts)
 
-	bracketedWithPort = regexp.MustCompile(`^\[(.+)\]:([0-9]+)$`)
-	nameWithPort      = regexp.MustCompile(`^((?:[^:\[\]]|\[[^\]]*\])*):([0-9]+)$`)
-	nameRange         = regexp.MustCompile(`(?i)\[([a-z]:[a-z]|[0-9]+:[0-9]+)(:[0-9]+)?\]`)
-	hexRange          = regexp.MustCompile(`(?i)\[[0-9a-f]+:[0-9a-f]+(:[0-9]+)?\]`)
+	bracketedWithPort = lazy.Regexp(`^\[(.+)\]:([0-9]+)$`)
+	nameWithPort      = lazy.Regexp(`^((?:[^:\[\]]|\[[^\]]*\])*):([0-9]+)$`)
+	nameRange         = lazy.Regexp(`(?i)\[([a-z]:[a-z]|[0-9]+:[0-9]+)(:[0-9]+)?\]`)
+	hexRange          = lazy.Regexp(`(?i)\[[0-9a-f]+:[0-9a-f]+(:[0-9]+)?\]`)
 )
 
 // splitAddress takes the port off a host name or an IP address, either of which may hold ranges.
@@ -33,7 +34,7 @@ var (
 func splitAddress(text string) (name string, port int, ok bool) {
 	name = text
 	if strings.Contains(text, ":") {
-		for _, form := range []*regexp.Regexp{bracketedWithPort, nameWithPort} {
+		for _, form := range []*regexp.Regexp{bracketedWithPort(), nameWithPort()} {
 			if parts := form.FindStringSubmatch(name); parts != nil {
 				name = parts[1]
 				port, _ = strconv.Atoi(parts[2]) // too many digits give an invalid port, which fails when connecting
@@ -48,7 +49,7 @@ func splitAddress(text string) (name string, port int, ok bool) {
 
 func isHostName(name string) bool {
 	if strings.Contains(name, "[") {
-		name = nameRange.ReplaceAllString(name, "0")
+		name = nameRange().ReplaceAllString(name, "0")
 	}
 	for label := range strings.SplitSeq(name, ".") {
 		if label == "" || label[0] == '-' || strings.IndexByte("_-", label[len(label)-1]) >= 0 ||
@@ -60,7 +61,7 @@ func isHostName(name string) bool {
 }
 
 func isIPv6(name string) bool {
-	address, err := netip.ParseAddr(hexRange.ReplaceAllString(name, "0"))
+	address, err := netip.ParseAddr(hexRange().ReplaceAllString(name, "0"))
 	return err == nil && address.Is6() && address.Zone() == ""
 }
 

@@ -3,17 +3,17 @@ package inventory
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/python/shellwords"
 	"goplay/internal/value"
 )
 
 var (
-	sectionLine = regexp.MustCompile(`^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?$`)
-	childLine   = regexp.MustCompile(`^([^:\]\s]+)\s*(?:#.*)?$`)
+	sectionLine = lazy.Regexp(`^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?$`)
+	childLine   = lazy.Regexp(`^([^:\]\s]+)\s*(?:#.*)?$`)
 
 	errLooksLikeYAML = errors.New("this line looks like YAML, not like a host of an INI inventory")
 )
@@ -80,7 +80,7 @@ func (r *iniReader) line(line string) error {
 		return errors.New("this is not UTF-8 text")
 	}
 	if line[0] == '[' {
-		if parts := sectionLine.FindStringSubmatch(line); parts != nil {
+		if parts := sectionLine().FindStringSubmatch(line); parts != nil {
 			return r.section(parts[1], parts[2])
 		} else if strings.HasSuffix(line, "]") {
 			return errors.New("a section must be [group], [group:vars] or [group:children], without spaces")
@@ -128,7 +128,7 @@ func (r *iniReader) await(name string) *undeclared {
 }
 
 func (r *iniReader) childLine(line string) error {
-	parts := childLine.FindStringSubmatch(line)
+	parts := childLine().FindStringSubmatch(line)
 	if parts == nil {
 		return errors.New("expected the name of one group")
 	}

@@ -2,12 +2,12 @@ package inventory
 
 import (
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -20,10 +20,10 @@ const (
 )
 
 var (
-	integerLiteral = regexp.MustCompile(`^(?i:0x(_?[0-9a-f])+|0o(_?[0-7])+|0b(_?[01])+|[1-9](_?[0-9])*|0(_?0)*)`)
-	floatLiteral   = regexp.MustCompile(`^((` + digitRun + `\.(` + digitRun + `)?|\.` + digitRun + `)([eE][-+]?` + digitRun + `)?|` +
+	integerLiteral = lazy.Regexp(`^(?i:0x(_?[0-9a-f])+|0o(_?[0-7])+|0b(_?[01])+|[1-9](_?[0-9])*|0(_?0)*)`)
+	floatLiteral   = lazy.Regexp(`^((` + digitRun + `\.(` + digitRun + `)?|\.` + digitRun + `)([eE][-+]?` + digitRun + `)?|` +
 		digitRun + `[eE][-+]?` + digitRun + `)`)
-	stringOpening = regexp.MustCompile(`^((?i:rb|br|[rub])?)("""|'''|"|')`)
+	stringOpening = lazy.Regexp(`^((?i:rb|br|[rub])?)("""|'''|"|')`)
 )
 
 // literalParser reads Python's literals. After an error it drops the rest of the text, which ends every parsing loop.
@@ -114,7 +114,7 @@ func (p *literalParser) value() any {
 		return p.number("-")
 	case p.take("+"):
 		return p.number("")
-	case stringOpening.MatchString(p.rest):
+	case stringOpening().MatchString(p.rest):
 		return p.strings()
 	}
 	return p.number("")
@@ -146,12 +146,12 @@ func (p *literalParser) dictOrSet() any {
 
 func (p *literalParser) number(sign string) any {
 	p.skipSpace()
-	if text := floatLiteral.FindString(p.rest); text != "" {
+	if text := floatLiteral().FindString(p.rest); text != "" {
 		p.rest = p.rest[len(text):]
 		f, _ := strconv.ParseFloat(sign+strings.ReplaceAll(text, "_", ""), 64) // out of range gives an infinity
 		return f
 	}
-	text := integerLiteral.FindString(p.rest)
+	text := integerLiteral().FindString(p.rest)
 	if text == "" || len(text) > maxLiteralDigits {
 		return p.fail()
 	}
@@ -164,7 +164,7 @@ func (p *literalParser) number(sign string) any {
 func (p *literalParser) strings() any {
 	var joined strings.Builder
 	for {
-		opening := stringOpening.FindStringSubmatch(p.rest)
+		opening := stringOpening().FindStringSubmatch(p.rest)
 		if opening == nil {
 			return joined.String()
 		}

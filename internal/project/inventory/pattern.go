@@ -2,20 +2,20 @@ package inventory
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/project/loader"
 	"goplay/internal/python/pyglob"
 	"goplay/internal/python/pyre"
 )
 
 var (
-	colonTerm   = regexp.MustCompile(`(?:[^\s:\[\]]|\[[^\]]*\])+`)
-	subscripted = regexp.MustCompile(`^(.+)\[(?:(-?[0-9]+)|([0-9]+)[:-]([0-9]*))\]$`)
+	colonTerm   = lazy.Regexp(`(?:[^\s:\[\]]|\[[^\]]*\])+`)
+	subscripted = lazy.Regexp(`^(.+)\[(?:(-?[0-9]+)|([0-9]+)[:-]([0-9]*))\]$`)
 )
 
 // Match returns a new list of the hosts that a pattern names, whatever the limit.
@@ -119,7 +119,7 @@ func splitPattern(pattern string) []string {
 	if _, _, isAddress := splitAddress(pattern); isAddress || strings.Contains(pattern, ",") {
 		return trimmed(strings.Split(pattern, ","))
 	}
-	return colonTerm.FindAllString(pattern, -1)
+	return colonTerm().FindAllString(pattern, -1)
 }
 
 func trimmed(terms []string) []string {
@@ -188,7 +188,7 @@ func (g *graph) matchPlain(term string) ([]*member, error) {
 
 // matchTerm applies a term's subscript, whose end is inclusive.
 func (g *graph) matchTerm(term string) ([]*member, error) {
-	parts := subscripted.FindStringSubmatch(term)
+	parts := subscripted().FindStringSubmatch(term)
 	if parts == nil || term[0] == '~' {
 		return g.matchName(term)
 	}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -49,13 +49,13 @@ func (w *tomlWriter) pair(table string, key, v any) string {
 	return w.path("", key) + " = " + w.inline(w.path(table, key), v)
 }
 
-var bareKey = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+var bareKey = lazy.Regexp(`^[A-Za-z0-9_-]+$`)
 
 func (w *tomlWriter) path(table string, key any) string {
 	text, isText := key.(string)
 	if !isText {
 		w.err = cmp.Or(w.err, fmt.Errorf("TOML cannot hold the key %s, which is not text", value.Repr(key)))
-	} else if !bareKey.MatchString(text) {
+	} else if !bareKey().MatchString(text) {
 		text = tomlString(text)
 	}
 	if table == "" {

@@ -3,10 +3,10 @@ package preflight
 import (
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
+	"goplay/internal/lazy"
 	"goplay/internal/output/event"
 	"goplay/internal/value"
 	"goplay/modules"
@@ -134,11 +134,11 @@ func (s *survey) noteBorrowed(name, path string) {
 	// Most modules have no action plugin.
 	action, _ := os.ReadFile(strings.NewReplacer("/modules/", "/action/", "/library/", "/action_plugins/").Replace(path))
 	short := modules.ShortName(name)
-	s.altered.anyFact = err != nil || strings.Contains(short, "fact") || strings.Contains(short, "var") || returnsFacts.Match(append(code, action...))
+	s.altered.anyFact = err != nil || strings.Contains(short, "fact") || strings.Contains(short, "var") || returnsFacts().Match(append(code, action...))
 }
 
 // returnsFacts tells the key of a result from the variable that a module's examples read.
-var returnsFacts = regexp.MustCompile(`ansible_facts\s*([^\s\[.]|$)`)
+var returnsFacts = lazy.Regexp(`ansible_facts\s*([^\s\[.]|$)`)
 
 func (s *survey) noteAlterations(c cohort, definition *modules.Definition, args *arguments) {
 	switch {

@@ -4,10 +4,10 @@ package pyini
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -74,7 +74,7 @@ type reader struct {
 	pos    diag.Pos
 }
 
-var inlineComment = regexp.MustCompile(`\s;.*`)
+var inlineComment = lazy.Regexp(`\s;.*`)
 
 func (r *reader) closeValue() {
 	if r.lines != nil {
@@ -90,7 +90,7 @@ func (r *reader) readLine(raw string) error {
 		return nil
 	}
 	if r.InlineComments {
-		line = strings.TrimSpace(inlineComment.ReplaceAllString(line, ""))
+		line = strings.TrimSpace(inlineComment().ReplaceAllString(line, ""))
 	}
 	if r.lines != nil && (line == "" || indent > r.indent) {
 		r.lines = append(r.lines, line)

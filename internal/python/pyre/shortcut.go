@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"goplay/internal/lazy"
 )
 
 // longText is the size from which a text is worth searching in parts.
@@ -23,7 +25,7 @@ type shortcuts struct {
 	startsWithRepeat bool
 }
 
-var quoted = regexp.MustCompile(`\\u([0-9a-f]{4})`)
+var quoted = lazy.Regexp(`\\u([0-9a-f]{4})`)
 
 // findShortcuts has Go parse the translation. Go refuses all that it lacks: lookarounds, references and atomic groups.
 func findShortcuts(body string) (s shortcuts) {
@@ -32,7 +34,7 @@ func findShortcuts(body string) (s shortcuts) {
 	loose := strings.NewReplacer(
 		boundary(true, 0), "(?:)", boundary(true, ASCII), "(?:)", boundary(false, 0), "(?:)", boundary(false, ASCII), "(?:)", `\Z`, `\z`,
 	).Replace(body)
-	source := quoted.ReplaceAllString(loose, `\x{$1}`)
+	source := quoted().ReplaceAllString(loose, `\x{$1}`)
 	tree, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
 		return s

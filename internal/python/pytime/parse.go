@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -33,7 +34,7 @@ var fieldSyntax = map[byte]string{
 var shorthands = strings.NewReplacer("%%", "%%", "%c", "%a %b %d %H:%M:%S %Y", "%x", "%m/%d/%y", "%X", "%H:%M:%S",
 	"%T", "%H:%M:%S", "%R", "%H:%M", "%r", "%I:%M:%S %p", "%e", "%d", "%h", "%b", "%k", "%H", "%l", "%I", "%P", "%p")
 
-var formatPart = regexp.MustCompile(`%.?|\s+|[^%\s]+`)
+var formatPart = lazy.Regexp(`%.?|\s+|[^%\s]+`)
 
 // fields holds the text that each directive matched.
 type fields map[byte]string
@@ -61,7 +62,7 @@ func Parse(text, format string) (value.DateTime, error) {
 
 func compile(format string) (_ *regexp.Regexp, letters []byte, _ error) {
 	var source strings.Builder
-	for _, part := range formatPart.FindAllString(shorthands.Replace(format), -1) {
+	for _, part := range formatPart().FindAllString(shorthands.Replace(format), -1) {
 		switch letter := part[len(part)-1]; {
 		case strings.TrimSpace(part) == "":
 			source.WriteString(`\s+`)

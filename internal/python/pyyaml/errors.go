@@ -2,20 +2,20 @@ package pyyaml
 
 import (
 	"reflect"
-	"regexp"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 )
 
 const quoteTemplateHint = `a value that starts with {{ must be quoted whole, as in "{{ name }}/path"`
 
 var (
-	errorPrefix      = regexp.MustCompile(`^yaml: (line \d+: )?`)
-	unquotedTemplate = regexp.MustCompile(`(^\s*-|:)\s+\{\{`)
-	partlyQuoted     = regexp.MustCompile(`(^\s*-|:)\s+("[^"]*"|'[^']*')\s*[^\s#:,\]}]`)
+	errorPrefix      = lazy.Regexp(`^yaml: (line \d+: )?`)
+	unquotedTemplate = lazy.Regexp(`(^\s*-|:)\s+\{\{`)
+	partlyQuoted     = lazy.Regexp(`(^\s*-|:)\s+("[^"]*"|'[^']*')\s*[^\s#:,\]}]`)
 )
 
 // parseError places an error of yaml.v3. Its message has only the line where the enclosing block starts,
@@ -26,7 +26,7 @@ func parseError(decoder *yaml.Decoder, err error, text, file string) error {
 	place := func(mark reflect.Value) diag.Pos {
 		return diag.Pos{File: file, Line: int(mark.FieldByName("line").Int()) + 1, Col: int(mark.FieldByName("column").Int()) + 1}
 	}
-	problem := errorPrefix.ReplaceAllString(err.Error(), "")
+	problem := errorPrefix().ReplaceAllString(err.Error(), "")
 	pos := place(state.FieldByName("problem_mark"))
 	switch {
 	case strings.HasPrefix(problem, "unknown anchor"):
@@ -58,13 +58,13 @@ func hintFor(problem, line string) string {
 	switch {
 	case strings.Contains(indent, "\t"):
 		return "indent with spaces; YAML allows no tabs there"
-	case unquotedTemplate.MatchString(line):
+	case unquotedTemplate().MatchString(line):
 		return quoteTemplateHint
 	case strings.Contains(problem, "unknown escape"):
 		return `inside double quotes a backslash is written \\; single quotes keep it as it is`
 	case strings.Contains(problem, "undefined alias"):
 		return "a value that starts with * must be quoted, unless it names an &anchor above"
-	case partlyQuoted.MatchString(line):
+	case partlyQuoted().MatchString(line):
 		return "a value that starts with a quote must end with it; put other quotes around the whole value"
 	case strings.Contains(problem, "mapping values are not allowed") && strings.Count(line, ": ") > 1:
 		return `a value that holds ": " must be quoted`

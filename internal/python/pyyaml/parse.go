@@ -3,13 +3,13 @@ package pyyaml
 import (
 	"errors"
 	"io"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 
 	"goplay/internal/diag"
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -21,9 +21,9 @@ const (
 )
 
 var (
-	escapeOrPair     = regexp.MustCompile(`\\[\\/]`)
-	questionInScalar = regexp.MustCompile(`(?:[^\s\[{,?]|[^\s\[{,?:-] +)\?+`)
-	versionLine      = regexp.MustCompile(`(?m)^(\x{FEFF}?%YAML +1\.)2\b`)
+	escapeOrPair     = lazy.Regexp(`\\[\\/]`)
+	questionInScalar = lazy.Regexp(`(?:[^\s\[{,?]|[^\s\[{,?:-] +)\?+`)
+	versionLine      = lazy.Regexp(`(?m)^(\x{FEFF}?%YAML +1\.)2\b`)
 )
 
 // parse returns the node of each document.
@@ -72,11 +72,11 @@ func parseNodes(text, file string) ([]*yaml.Node, error) {
 }
 
 func mask(text string) string {
-	text = versionLine.ReplaceAllString(text, "${1}1")
-	text = escapeOrPair.ReplaceAllStringFunc(text, func(pair string) string {
+	text = versionLine().ReplaceAllString(text, "${1}1")
+	text = escapeOrPair().ReplaceAllStringFunc(text, func(pair string) string {
 		return strings.Replace(pair, `\/`, hiddenBackslash+"/", 1)
 	})
-	return questionInScalar.ReplaceAllStringFunc(text, func(found string) string {
+	return questionInScalar().ReplaceAllStringFunc(text, func(found string) string {
 		return strings.ReplaceAll(found, "?", hiddenQuestion)
 	})
 }

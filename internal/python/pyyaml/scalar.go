@@ -5,12 +5,12 @@ import (
 	"errors"
 	"math"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"goplay/internal/lazy"
 	"goplay/internal/value"
 )
 
@@ -29,10 +29,10 @@ const (
 
 // The patterns of the YAML 1.1 type repository, narrowed as PyYAML narrows them.
 var (
-	intPattern   = regexp.MustCompile(`^[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*(:[0-5]?[0-9])*)$`)
-	floatPattern = regexp.MustCompile(`^(([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?` +
+	intPattern   = lazy.Regexp(`^[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*(:[0-5]?[0-9])*)$`)
+	floatPattern = lazy.Regexp(`^(([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?` +
 		`|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
-	timestampPattern = regexp.MustCompile(`^(\d{4})-(\d\d?)-(\d\d?)` +
+	timestampPattern = lazy.Regexp(`^(\d{4})-(\d\d?)-(\d\d?)` +
 		`(?:(?:[Tt]|[ \t]+)(\d\d?):(\d\d):(\d\d)(?:\.(\d*))?(?:[ \t]*(Z|[-+])(?:(\d\d?)(?::(\d\d))?)?)?)?$`)
 )
 
@@ -52,9 +52,9 @@ func resolve(text string) string {
 	switch {
 	case strings.IndexByte("+-.0123456789", text[0]) < 0:
 		return strTag
-	case intPattern.MatchString(text):
+	case intPattern().MatchString(text):
 		return intTag
-	case floatPattern.MatchString(text):
+	case floatPattern().MatchString(text):
 		return floatTag
 	}
 	// A date without a time needs both digits of its month and day.
@@ -141,7 +141,7 @@ func float(text string) (any, bool) {
 
 // timestampParts returns the groups of timestampPattern, or nil. A sign needs hours after it, and Z has none.
 func timestampParts(text string) []string {
-	parts := timestampPattern.FindStringSubmatch(text)
+	parts := timestampPattern().FindStringSubmatch(text)
 	if parts == nil || (parts[8] == "+" || parts[8] == "-") != (parts[9] != "") {
 		return nil
 	}

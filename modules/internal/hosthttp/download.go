@@ -5,10 +5,10 @@ import (
 	"io"
 	"mime"
 	"path"
-	"regexp"
 	"strings"
 
 	"goplay/internal/host/webclient"
+	"goplay/internal/lazy"
 	"goplay/modules/internal/hostfile"
 )
 
@@ -29,14 +29,14 @@ func Save(response *webclient.Response) (*Download, error) {
 }
 
 // looseFileName finds the name in a Content-Disposition that breaks the rules, as one with a space but no quotes does.
-var looseFileName = regexp.MustCompile(`(?i)\bfilename\s*=\s*"?([^";]*[^";\s])`)
+var looseFileName = lazy.Regexp(`(?i)\bfilename\s*=\s*"?([^";]*[^";\s])`)
 
 // FileName is the name to save a response under in a folder: the one that it suggests, or else the end of urlPath.
 // It never leads out of that folder.
 func FileName(response *webclient.Response, urlPath string) string {
 	disposition := response.Header.Get("Content-Disposition")
 	_, parameters, err := mime.ParseMediaType(disposition)
-	if loose := looseFileName.FindStringSubmatch(disposition); err != nil && loose != nil {
+	if loose := looseFileName().FindStringSubmatch(disposition); err != nil && loose != nil {
 		parameters = map[string]string{"filename": loose[1]}
 	}
 	for _, name := range []string{parameters["filename"], urlPath} {

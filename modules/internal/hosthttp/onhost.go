@@ -67,7 +67,7 @@ func (d *downloader) send(ctx context.Context, hop webclient.Hop) (*http.Respons
 	case err == nil && d.tool.hasSaved(response, out.Code):
 		response.Body = &savedBody{ctx: ctx, host: d.task.Host, path: file}
 		return response, nil
-	case silence.Match(out.Stderr):
+	case silence().Match(out.Stderr):
 		return nil, webclient.ErrSilence
 	}
 	// The client may do better, as with a certificate that only Ansible's folders vouch for, or else words the failure.

@@ -13,6 +13,7 @@ import (
 
 	"goplay/internal/host/transport"
 	"goplay/internal/host/webclient"
+	"goplay/internal/lazy"
 )
 
 var (
@@ -41,7 +42,7 @@ type tool struct {
 var tools = map[string]tool{
 	"curl":    {command: curlCommand},
 	"python3": {command: pythonCommand},
-	"wget":    {command: wgetCommand, head: wgetHead, codes: []int{6, 8}, rewrites: wgetRewrites, missesCutChunks: true},
+	"wget":    {command: wgetCommand, head: wgetHead, codes: []int{6, 8}, rewrites: wgetRewrites(), missesCutChunks: true},
 }
 
 // hasSaved reports whether the tool, which ended with code, has surely saved all of the response that matters.
@@ -53,13 +54,13 @@ func (t tool) hasSaved(response *http.Response, code int) bool {
 }
 
 // wgetRewrites matches what wget would escape, and the dots that it would resolve. Either breaks a URL's signature.
-var wgetRewrites = regexp.MustCompile(`["<>\\^\x60{|}]|%[[:xdigit:]]?([[:^xdigit:]]|$)|/\.\.?([/?]|$)`)
+var wgetRewrites = lazy.Regexp(`["<>\\^\x60{|}]|%[[:xdigit:]]?([[:^xdigit:]]|$)|/\.\.?([/?]|$)`)
 
 // toolEnvironment keeps the tools from choosing a proxy, which the client has done, or authorities that it would not trust.
 var toolEnvironment = map[string]string{"LC_ALL": "C", "no_proxy": "", "NO_PROXY": "", "CURL_CA_BUNDLE": ""}
 
 // silence matches what the tools say when a server that has taken the request does not go on.
-var silence = regexp.MustCompile(`Operation too slow`)
+var silence = lazy.Regexp(`Operation too slow`)
 
 // address returns the URL as it is requested.
 func address(hop webclient.Hop) string {
@@ -74,19 +75,19 @@ func proxyOf(hop webclient.Hop) string {
 }
 
 var (
-	plainURL   = regexp.MustCompile(`^[!-~]*$`)
-	headerName = regexp.MustCompile("^[-\\w!#$%&'*+.^`|~]+$")
-	plainValue = regexp.MustCompile(`^[!-~]([ -~]*[!-~])?$`)
+	plainURL   = lazy.Regexp(`^[!-~]*$`)
+	headerName = lazy.Regexp("^[-\\w!#$%&'*+.^`|~]+$")
+	plainValue = lazy.Regexp(`^[!-~]([ -~]*[!-~])?$`)
 )
 
 // isPlain reports whether every tool sends the hop as it is, so that nothing in it can be read as one of the tool's settings.
 func isPlain(hop webclient.Hop) bool {
 	for name, values := range hop.Header {
-		if !headerName.MatchString(name) || len(values) != 1 || !plainValue.MatchString(values[0]) {
+		if !headerName().MatchString(name) || len(values) != 1 || !plainValue().MatchString(values[0]) {
 			return false
 		}
 	}
-	return plainURL.MatchString(address(hop)+proxyOf(hop)) && hop.URL.Host != "" && (hop.Proxy == nil || hop.Proxy.Scheme == "http")
+	return plainURL().MatchString(address(hop)+proxyOf(hop)) && hop.URL.Host != "" && (hop.Proxy == nil || hop.Proxy.Scheme == "http")
 }
 
 func headerLines(hop webclient.Hop) (lines []string) {

@@ -4,11 +4,11 @@ package winhost
 import (
 	"bytes"
 	"encoding/xml"
-	"regexp"
 	"strconv"
 	"unicode/utf16"
 
 	"goplay/internal/host/transport"
+	"goplay/internal/lazy"
 )
 
 // Program is Windows PowerShell.
@@ -21,17 +21,17 @@ func PowerShell(code string, flags ...string) transport.Command {
 }
 
 var (
-	serialised = regexp.MustCompile(`(?s)<Objs .*?</Objs>`)
-	header     = regexp.MustCompile(`#< CLIXML\r?\n`)
-	escapes    = regexp.MustCompile(`(_x[0-9A-Fa-f]{4}_)+`)
+	serialised = lazy.Regexp(`(?s)<Objs .*?</Objs>`)
+	header     = lazy.Regexp(`#< CLIXML\r?\n`)
+	escapes    = lazy.Regexp(`(_x[0-9A-Fa-f]{4}_)+`)
 )
 
 // PlainErrors turns the XML that PowerShell writes to a redirected standard error into the errors that it holds.
 func PlainErrors(stderr []byte) []byte {
-	if !header.Match(stderr) {
+	if !header().Match(stderr) {
 		return stderr
 	}
-	return bytes.TrimSpace(serialised.ReplaceAllFunc(header.ReplaceAll(stderr, nil), func(document []byte) []byte {
+	return bytes.TrimSpace(serialised().ReplaceAllFunc(header().ReplaceAll(stderr, nil), func(document []byte) []byte {
 		var objects struct {
 			Strings []struct {
 				Stream string `xml:"S,attr"`
@@ -44,7 +44,7 @@ func PlainErrors(stderr []byte) []byte {
 		var text []byte
 		for _, s := range objects.Strings {
 			if s.Stream == "Error" {
-				text = append(text, escapes.ReplaceAllFunc(s.Text, unescape)...)
+				text = append(text, escapes().ReplaceAllFunc(s.Text, unescape)...)
 			}
 		}
 		return text
