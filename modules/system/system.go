@@ -41,7 +41,7 @@ func observe(ctx context.Context, task *modules.Task, paths []string, script str
 	prelude := "export LC_ALL=C LANGUAGE=C PATH=" + shellwords.Quote(search) + "; set -- "
 	queries := []transport.Query{{Path: "/", Probe: prelude + shellwords.Join(args) + "\n" + script}}
 	// Asking timedatectl starts a service.
-	queries[0].InTurn = strings.Contains(script, "timedatectl")
+	queries[0].InTurn = script == timedatectlScript
 	for _, path := range paths {
 		queries = append(queries, transport.Query{Path: path, Follow: true, Content: true})
 	}
