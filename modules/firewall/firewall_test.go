@@ -73,6 +73,24 @@ func TestTheFileDecidesOnlyWhatIsSureToBeDue(t *testing.T) {
 	}
 }
 
+func TestAnIrregularFileDecidesNothing(t *testing.T) {
+	for _, content := range []string{
+		`<service name="ssh"><service name="http"/></service>`,
+		`<accept/>`,
+		`<rule><forward/></rule>`,
+		`<rule><log prefix="x"/><log prefix="y"/></rule>`,
+		"<rule><log prefix='a\nb'/></rule>",
+		`<x:service name="ssh"/>`,
+	} {
+		if _, isDue := dueIn("<zone>"+content+"</zone>", entry{serviceKind, "http", true}); isDue {
+			t.Errorf("%s is taken at its word", content)
+		}
+	}
+	if _, isDue := dueIn(`<!DOCTYPE zone [<!ATTLIST zone target CDATA "DROP">]><zone/>`, entry{targetKind, "DROP", true}); isDue {
+		t.Error("a document type is ignored")
+	}
+}
+
 func FuzzZone(f *testing.F) {
 	f.Add(sampleFile)
 	f.Add(sampleListing)

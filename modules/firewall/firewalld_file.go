@@ -1,13 +1,13 @@
 package firewall
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"encoding/xml"
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"goplay/internal/host/hostcmd"
 	"goplay/internal/host/transport"
@@ -32,6 +32,9 @@ func (z *zone) readFile(ctx context.Context, e entry) (bool, error) {
 	return isDue, nil
 }
 
+// storedDefaultTarget is how a zone's file may spell the default target.
+const storedDefaultTarget = "{chain}_{zone}"
+
 // element is a part of a zone's file.
 type element struct {
 	XMLName  xml.Name
@@ -46,17 +49,50 @@ func (el element) attr(name string) string {
 	return ""
 }
 
+// heldBy lists the elements that firewalld itself writes inside each other one.
+var heldBy = map[string][]string{
+	"zone": {
+		"short", "description", "interface", "source", "service", "port", "protocol", "source-port", "forward-port", "icmp-block",
+		"icmp-block-inversion", "masquerade", "forward", "rule",
+	},
+	"rule": {
+		"source", "destination", "service", "port", "protocol", "source-port", "forward-port", "icmp-block", "icmp-type", "masquerade",
+		"tcp-mss-clamp", "log", "nflog", "audit", "accept", "reject", "drop", "mark",
+	},
+	"log": {"limit"}, "nflog": {"limit"}, "audit": {"limit"}, "accept": {"limit"}, "reject": {"limit"}, "drop": {"limit"}, "mark": {"limit"},
+}
+
+// isRegular reports whether firewalld could have written the element. It reads others in ways of its own: a misplaced
+// element may count, or hide those that follow, and a repeated one may be skipped, or void its rule.
+func (el element) isRegular() bool {
+	name := el.XMLName.Local
+	for i, child := range el.Children {
+		isRepeated := name != "zone" && slices.ContainsFunc(el.Children[:i], func(other element) bool { return other.XMLName == child.XMLName })
+		if isRepeated || !slices.Contains(heldBy[name], child.XMLName.Local) || !child.isRegular() {
+			return false
+		}
+	}
+	return el.XMLName.Space == "" && !slices.ContainsFunc(el.Attrs, func(a xml.Attr) bool { return a.Name.Space != "" || hasControls(a.Value) })
+}
+
+// hasControls finds the characters that firewalld drops from a rule's text, and those that XML reads as spaces.
+func hasControls(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }
+
 // dueIn reports whether a zone's file is sure to differ from the entry, and returns what it has of the entry's kind.
 func dueIn(file string, e entry) (list []string, isDue bool) {
 	var top element
-	if xml.Unmarshal([]byte(file), &top) != nil || top.XMLName.Local != "zone" {
+	// A document type can give attributes defaults, which encoding/xml ignores.
+	if strings.Contains(file, "<!DOCTYPE") || xml.Unmarshal([]byte(file), &top) != nil || top.XMLName.Local != "zone" || !top.isRegular() {
 		return nil, false
 	}
 	switch e.kind {
 	case zoneKind:
 		return nil, false
 	case targetKind:
-		target := cmp.Or(top.attr("target"), defaultTarget)
+		target := top.attr("target")
+		if target == "" || target == storedDefaultTarget {
+			target = defaultTarget
+		}
 		return []string{target}, target != e.newTarget() && (e.wanted || target == e.value)
 	case richRuleKind:
 		return dueAmongRules(top.Children, e)
@@ -111,6 +147,10 @@ var verbatimFields = []string{
 var ruleActions = []string{"accept", "reject", "drop", "mark"}
 
 func dueAmongRules(elements []element, e entry) (list []string, isDue bool) {
+	// In a rule's text, invert=false inverts too.
+	if hasControls(strings.TrimSpace(e.value)) || strings.Contains(e.value, "invert=") {
+		return nil, false
+	}
 	own := fieldsOfText(e.value)
 	for _, el := range elements {
 		if el.XMLName.Local != "rule" {
@@ -150,6 +190,8 @@ func fieldsOfText(rule string) ruleFields {
 	for _, word := range ruleWords(rule) {
 		if key, text, isAttr := strings.Cut(word, "="); isAttr {
 			fields[name+" "+key] = text
+			// A limit has one attribute, and the next is its owner's again.
+			name = strings.TrimSuffix(name, " limit")
 		} else if word == "NOT" {
 			fields[name+" invert"] = "True"
 		} else {
