@@ -33,7 +33,8 @@ func (m *helm) findAndTry(ctx context.Context) (found *release, next trial, err 
 		return found, next, err
 	}
 	isForetold := m.helm.task.Check || change.ReviewerOf(ctx) != nil
-	hasNewObjects := !found.isInstalled() || textAt(found.record, "manifest") != textAt(next.record, "manifest")
+	// A revision that failed may have left objects unmade, so helm starts from the one before.
+	hasNewObjects := !found.isInstalled() || found.state() != "deployed" || textAt(found.record, "manifest") != textAt(next.record, "manifest")
 	if isHelmFailure(next.err) || isForetold && hasNewObjects {
 		next = m.tryFully(ctx)
 	}
