@@ -38,6 +38,14 @@ func TestSurveys(t *testing.T) {
 			}
 			equal(s, "output", fmt.Sprint(*got.Outputs[0]), fmt.Sprint(s.run(command)))
 		})},
+		{"split words and match names as a new shell would", throughAShell(func(s subject) {
+			const code = `words='a b:c'; printf '<%s>' $words /de[v]`
+			env, want := map[string]string{"IFS": ":", "GLOBIGNORE": "/*"}, "<a><b:c></dev>"
+			command, inline := passive(Script(code)...), Inline(code)
+			command.Env, inline.Env = env, env
+			equal(s, "survey", string(Ask(s.Context(), s.Host, Survey{Commands: []Command{command}}).Outputs[0].Stdout), want)
+			equal(s, "inline", string(s.run(inline).Stdout), want)
+		})},
 		{"keep apart the answers of commands that run side by side", throughAShell(func(s subject) {
 			for _, queries := range [][]Query{nil, {{Path: s.put("file", "text", 0o600), Content: true}}} {
 				survey := Survey{Queries: queries}
@@ -64,7 +72,7 @@ func TestSurveys(t *testing.T) {
 			must(s, syscall.Mkfifo(s.dir+"pipe", 0o600))
 			must(s, os.WriteFile(s.dir+"large", []byte(strings.Repeat("x", 2<<20)), 0o600))
 			must(s, os.Symlink("/proc/uptime", s.dir+"kernel"))
-			survey := Survey{Commands: []Command{passive(s.dir + "missing"), passive(Script("kill -9 $$")...)}}
+			survey := Survey{Commands: []Command{passive(s.dir + "missing"), passive(Script(`sh -c 'kill -9 $PPID'; :`)...)}}
 			for _, name := range []string{"pipe", "large", "kernel"} {
 				survey.Queries = append(survey.Queries, Query{Path: s.dir + name, Follow: true, Content: true, Probe: `: >"$1.opened"`})
 			}

@@ -30,6 +30,10 @@ gp_find() {
 	return 1
 }
 
+# gp_as_new_shell is for a subshell that has taken on a task's environment, and goes on to run a script. A new shell
+# would not have heeded these variables.
+gp_as_new_shell() { unset IFS GLOBIGNORE; }
+
 gp_clean() {
 	[ -z "$gp_temp$gp_spare" ] || rm -rf -- ${gp_temp:+"$gp_temp"} ${gp_spare:+"$gp_spare"}
 	gp_temp='' gp_spare=''

@@ -91,6 +91,7 @@ gp_enter_inline() {
 	gp_say begun
 	exec 2>&9 6>&- 7>&- 8>&- 9>&-
 	gp_enter_environment
+	gp_as_new_shell
 }
 
 gp_leave_inline() {
