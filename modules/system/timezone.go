@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"goplay/internal/host/change"
@@ -119,7 +120,7 @@ func (m *timezone) Plan(ctx context.Context, task *modules.Task) (plan modules.P
 func (m *timezone) isSetInFiles(file, sysconfig transport.File, found string) bool {
 	_, zone, _ := m.namingFile(file, sysconfig, found)
 	return m.HWClock == "" && zone == m.Name && assigned(found, "same") != "" &&
-		strings.TrimPrefix(assigned(found, "link"), "..") == zoneFolder+m.Name
+		strings.TrimPrefix(assigned(found, "link"), "..") == zoneFolder+m.Name && path.Clean(m.Name) == m.Name
 }
 
 // namingFile returns the file that names the zone where systemd does not run, that name, and the content that the task wants.

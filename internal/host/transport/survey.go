@@ -135,9 +135,10 @@ func (v *surveying) code(s *shell) string {
 	return sideBySide(strings.Join(inTurn, ""), pooled) + "gp_say complete\n"
 }
 
-// starting returns how gp_ask starts a command. A script needs no shell of its own, unless the host's is an unusual one.
+// starting returns how gp_ask starts a command. A script needs no shell of its own, unless the host's is an unusual one,
+// or the task has an environment, which a running shell heeds otherwise than a new one.
 func (v *surveying) starting(argv []string) []string {
-	if code, args, ok := scriptOf(argv); ok && v.connection.settings.hasUsualShell() {
+	if code, args, ok := scriptOf(argv); ok && len(v.env) == 0 && v.connection.settings.hasUsualShell() {
 		return slices.Concat([]string{"gp_script", code}, args)
 	}
 	return slices.Concat([]string{"exec"}, argv)
