@@ -239,7 +239,7 @@ func (g *guesser) observe(ctx context.Context, c *call) bool {
 		return !runsCommand
 	}
 	acts := false
-	answered := g.guesses.Try(func(host transport.Host) {
+	answered := g.guesses.Try(ctx, func(ctx context.Context, host transport.Host) {
 		task.Host = host
 		observed := modules.Observe(ctx, c.definition, args, task)
 		if observed.Idle() {

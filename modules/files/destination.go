@@ -115,12 +115,17 @@ func derivesFromHost(ctx context.Context, task *modules.Task, path string) {
 	}
 }
 
+// linkQueries asks about the destination itself, where it matters whether that is a link.
+func (d *destination) linkQueries() []transport.Query {
+	if d.Force || d.Follow {
+		return nil
+	}
+	return []transport.Query{{Path: d.Dest}}
+}
+
 // deliver plans putting one of the controller's files at the destination.
 func (d *destination) deliver(ctx context.Context, task *modules.Task, file parcel) (modules.Plan, error) {
-	var itself []transport.Query
-	if !d.Force && !d.Follow {
-		itself = []transport.Query{{Path: d.Dest}}
-	}
+	itself := d.linkQueries()
 	found, err := d.look(ctx, task, file.base, itself...)
 	if err != nil {
 		return modules.Plan{}, err

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"goplay/internal/host/readahead"
 	"goplay/internal/output/event"
 	"goplay/modules"
 	"goplay/modules/internal/hostfile"
@@ -25,6 +26,12 @@ type template struct {
 }
 
 func (m *template) Plan(ctx context.Context, task *modules.Task) (modules.Plan, error) {
+	// The question does not depend on the text, which may need a result that is still to come, or be slow to render.
+	if readahead.IsGuess(ctx) {
+		if _, err := m.look(ctx, task, filepath.Base(m.Src), m.linkQueries()...); err != nil {
+			return modules.Plan{}, err
+		}
+	}
 	source, err := m.Render(task, m.Dest, m.Newline)
 	if err != nil {
 		return modules.Plan{}, err

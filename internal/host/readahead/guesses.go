@@ -47,11 +47,16 @@ func (g *Guesses) Visit() bool {
 func (g *Guesses) Serves(login Login) bool { return login == g.login }
 
 // Try calls observe with a host for one guess. It reports whether observe had an answer to all that it asked.
-func (g *Guesses) Try(observe func(transport.Host)) (answered bool) {
+func (g *Guesses) Try(ctx context.Context, observe func(context.Context, transport.Host)) (answered bool) {
 	h := &guessHost{Guesses: g}
-	observe(h)
+	observe(context.WithValue(ctx, guessKey{}, true), h)
 	return !h.stopped
 }
+
+type guessKey struct{}
+
+// IsGuess reports whether a module is planning only so that its questions can be asked early.
+func IsGuess(ctx context.Context) bool { return ctx.Value(guessKey{}) != nil }
 
 // add notes a question for the survey. The command is that of a question that is no query.
 func (g *Guesses) add(q question, command transport.Command) {

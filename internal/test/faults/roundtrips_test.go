@@ -73,6 +73,19 @@ func TestAConvergedLoopSharesItsRoundTrips(t *testing.T) {
 	}
 }
 
+func TestATemplateIsReadAheadBeforeItCanBeRendered(t *testing.T) {
+	const most = 1 + loginJitter
+	var tasks strings.Builder
+	for i := range 10 {
+		fmt.Fprintf(&tasks, `
+- {stat: {path: "{{ dir }}out"}, register: found}
+- {template: {src: item.j2, dest: "{{ dir }}out/t%d"}, vars: {item: "{{ found.stat.exists }}"}}`, i)
+	}
+	if got := convergedRoundTrips(t, tasks.String(), most, true); got > most {
+		t.Errorf("the tasks took %d round trips", got)
+	}
+}
+
 func TestConvergedTasksShareTheirRoundTrips(t *testing.T) {
 	const rounds = 5
 	const tasks = `
