@@ -75,9 +75,17 @@ gp_hello() {
 	gp_choose_stat
 }
 
+# gp_own_pid sets gp_pid to the name of this process's thread, if it has only one, which it does not under an emulator.
+# Reading /proc/self/stat would take a system call for each byte.
+gp_own_pid() {
+	set -- /proc/self/task/*
+	gp_pid=${1##*/}
+	[ $# = 1 ] || gp_pid=
+}
+
 gp_system() {
-	gp_pid='' gp_boot=''
-	read -r gp_pid gp_rest </proc/self/stat
+	gp_boot=''
+	gp_own_pid
 	gp_has_proc=
 	[ "$gp_pid" != $$ ] || gp_has_proc=yes
 	read -r gp_boot </proc/sys/kernel/random/boot_id

@@ -30,7 +30,7 @@ gp_use_scratch() {
 # gp_announce ROLE tells gp_watch the process ID of this subshell. $$ would give that of the main shell.
 gp_announce() {
 	if [ -n "$gp_has_proc" ]; then
-		read -r gp_pid gp_rest </proc/self/stat
+		gp_own_pid
 	else
 		gp_pid=$(exec sh -c 'echo "$PPID"')
 	fi
