@@ -34,9 +34,8 @@ func isWrongGuess(description string) bool {
 	if fields["guessed"] == "" {
 		return false
 	}
-	lines := strings.Split(shown, "\n")
-	return !slices.Contains(lines, "Id="+fields["guessed"]) || !slices.Contains(lines, "UnitFileState=enabled") ||
-		!slices.Contains(lines, "NeedDaemonReload=no")
+	u := unit{properties: parseProperties(shown)}
+	return u.property("Id") != fields["guessed"] || u.property("UnitFileState") != "enabled" || u.property("NeedDaemonReload") != "no"
 }
 
 func (m *systemd) askAboutUnit(ctx context.Context, host transport.Host, boot string) (hostcmd.Output, error) {
