@@ -34,6 +34,14 @@ gp_find() {
 # would not have heeded these variables.
 gp_as_new_shell() { unset IFS GLOBIGNORE; }
 
+# gp_script CODE ARGUMENT... is for a subshell, which then does what a new shell would. Only $$ and $0 are the kept shell's.
+gp_script() {
+	gp_code=$1
+	shift
+	gp_as_new_shell
+	eval "$gp_code"
+}
+
 gp_clean() {
 	[ -z "$gp_temp$gp_spare" ] || rm -rf -- ${gp_temp:+"$gp_temp"} ${gp_spare:+"$gp_spare"}
 	gp_temp='' gp_spare=''

@@ -115,7 +115,7 @@ gp_content() { ! gp_is_readable "$2" || gp_read "content $1" "$2"; }
 gp_probe() {
 	[ -e "$2" ] || [ -L "$2" ] || return 0
 	gp_may_open "$2" || return 0
-	(gp_code=$3 && set -- "$2" && gp_environment && gp_as_new_shell && eval "$gp_code") </dev/null
+	(gp_environment && gp_script "$3" "$2") </dev/null
 	gp_say "probe $1"
 }
 

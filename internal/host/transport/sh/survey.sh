@@ -18,14 +18,6 @@ gp_newline='
 '
 gp_may_open() { case $gp_newline$gp_avoided$gp_newline in *"$gp_newline$1$gp_newline"*) return 1 ;; esac; }
 
-# gp_script CODE ARGUMENT... is for a subshell, which then does what a new shell would. Only $$ and $0 are the kept shell's.
-gp_script() {
-	gp_code=$1
-	shift
-	gp_as_new_shell
-	eval "$gp_code"
-}
-
 # gp_ask INDEX exec|gp_script ARGUMENT... runs a passive command, which needs none of gp_run's care. The request defines
 # gp_environment.
 gp_ask() {
