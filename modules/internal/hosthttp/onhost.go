@@ -49,7 +49,7 @@ func (d *downloader) send(ctx context.Context, hop webclient.Hop) (*http.Respons
 	if d.hops++; d.hops == 1 {
 		d.prepare(ctx)
 	}
-	if d.folder == "" || !isPlain(hop) || d.tool.rewrites != nil && d.tool.rewrites.MatchString(hop.URL.RequestURI()) {
+	if d.folder == "" || !isPlain(hop) || d.tool.rewrites != nil && d.tool.rewrites().MatchString(hop.URL.RequestURI()) {
 		return nil, webclient.ErrDeclined
 	}
 	file := hostfile.Join(d.folder, strconv.Itoa(d.hops))

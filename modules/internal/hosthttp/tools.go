@@ -34,7 +34,7 @@ type tool struct {
 	// codes are the exit codes with which the tool reports a status other than 200.
 	codes []int
 	// rewrites, if set, matches the paths and queries that the tool would not send as they are.
-	rewrites *regexp.Regexp
+	rewrites func() *regexp.Regexp
 	// missesCutChunks says that the tool reports success for a chunked body that stops in the middle of a chunk.
 	missesCutChunks bool
 }
@@ -42,7 +42,7 @@ type tool struct {
 var tools = map[string]tool{
 	"curl":    {command: curlCommand},
 	"python3": {command: pythonCommand},
-	"wget":    {command: wgetCommand, head: wgetHead, codes: []int{6, 8}, rewrites: wgetRewrites(), missesCutChunks: true},
+	"wget":    {command: wgetCommand, head: wgetHead, codes: []int{6, 8}, rewrites: wgetRewrites, missesCutChunks: true},
 }
 
 // hasSaved reports whether the tool, which ended with code, has surely saved all of the response that matters.
