@@ -47,15 +47,21 @@ func program(t *testing.T, code string) string {
 	return path
 }
 
-// spyOnSSH puts an ssh first on the PATH that notes its arguments and environment. The result returns those notes.
+// beforeSSH puts an ssh first on the PATH that runs the shell code, and then the real one.
+func beforeSSH(t *testing.T, code string) {
+	t.Helper()
+	wrapper := program(t, fmt.Sprintf(`%s; exec %s "$@"`, code, testenv.Need(t, "ssh", "openssh-client")))
+	if err := os.Rename(wrapper, filepath.Dir(wrapper)+"/ssh"); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", filepath.Dir(wrapper)+":"+os.Getenv("PATH"))
+}
+
+// spyOnSSH has ssh note its arguments and environment. The result returns those notes.
 func spyOnSSH(t *testing.T) func() string {
 	t.Helper()
 	notes := write(t, t.TempDir()+"/notes", "")
-	spy := program(t, fmt.Sprintf(`{ echo "$*"; env; } >>'%s'; exec %s "$@"`, notes, testenv.Need(t, "ssh", "openssh-client")))
-	if err := os.Rename(spy, filepath.Dir(spy)+"/ssh"); err != nil {
-		t.Fatal(err)
-	}
-	t.Setenv("PATH", filepath.Dir(spy)+":"+os.Getenv("PATH"))
+	beforeSSH(t, fmt.Sprintf(`{ echo "$*"; env; } >>'%s'`, notes))
 	return func() string { return read(t, notes) }
 }
 
@@ -239,6 +245,9 @@ func TestSmartCard(t *testing.T) {
 	key := authorize(t, s, newKey(t, "-t", "rsa", "-b", "2048", "-m", "PKCS8"))
 	tool(t, util, "--init-token", "--free", "--label", "card", "--pin", "1234", "--so-pin", "5678")
 	tool(t, util, "--import", key, "--token", "card", "--label", "key", "--id", "01", "--pin", "1234")
+	// SoftHSM rewrites the card's file at each login, which can fail another process. So each ssh gets a copy of the card.
+	beforeSSH(t, fmt.Sprintf(`own=$(mktemp -d '%s/XXXXXX'); cp -R '%s/.' "$own"
+		export SOFTHSM2_CONF="$own/conf"; echo "directories.tokendir = $own" >"$SOFTHSM2_CONF"`, t.TempDir(), dir))
 
 	card := keyless(s)
 	card.PKCS11Provider, card.Password = library, "4321"
