@@ -15,11 +15,11 @@ elif have service; then
   service --status-all | sed 's/^/sysv /'
 fi
 if [ -d /run/systemd/system ] && have systemctl; then
-  systemctl list-units --no-legend --plain --type service --all | sed 's/^/unit /'
-  files=$(systemctl list-unit-files --no-legend --type service --all) || exit
+  systemctl --no-legend --plain --type service --all list-units | sed 's/^/unit /'
+  files=$(systemctl --no-legend --type service --all list-unit-files) || exit
   printf '%s\n' "$files" | sed 's/^/file /'
   # One line for each unit file that is no template, in their order.
   # shellcheck disable=SC2046
-  systemctl is-active -- $(printf '%s\n' "$files" | sed '/@\.service/d; s/ .*//') | sed 's/^/active /'
+  systemctl -- is-active $(printf '%s\n' "$files" | sed '/@\.service/d; s/ .*//') | sed 's/^/active /'
 fi
 exit 0

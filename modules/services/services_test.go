@@ -166,12 +166,12 @@ func TestCommandsAndReasons(t *testing.T) {
 	}{
 		"start after daemon_reload": {
 			module: &systemdDefinition, args: []any{"daemon_reload", true}, answers: []string{stopped, running},
-			ran:     "systemctl --system daemon-reload; query; systemctl --system start -- web; query",
+			ran:     "systemctl --system -- daemon-reload; query; systemctl --system -- start web; query",
 			reasons: "the task asks for daemon-reload; web is inactive, wanted started",
 		},
 		"nothing after daemon_reload": {
 			module: &systemdDefinition, args: []any{"daemon_reload", true}, answers: []string{running}, unchanged: true,
-			ran: "systemctl --system daemon-reload; query", reasons: "the task asks for daemon-reload; web is as wanted: active",
+			ran: "systemctl --system -- daemon-reload; query", reasons: "the task asks for daemon-reload; web is as wanted: active",
 		},
 		"daemon_reload in check mode": {
 			module: &systemdDefinition, args: []any{"daemon_reload", true}, answers: []string{stopped}, check: true,
@@ -180,7 +180,7 @@ func TestCommandsAndReasons(t *testing.T) {
 		"unmask, enable and start": {
 			module: &systemdDefinition, args: []any{"masked", false, "enabled", true},
 			answers: []string{"setting=masked\n" + stopped, "setting=disabled\n" + stopped, running},
-			ran:     "query; systemctl --system unmask -- web; query; systemctl --system enable -- web; systemctl --system start -- web; query",
+			ran:     "query; systemctl --system -- unmask web; query; systemctl --system -- enable web; systemctl --system -- start web; query",
 			reasons: "web is masked, wanted unmasked; web is disabled, wanted enabled; web is inactive, wanted started",
 		},
 		"an init script that needs both boot commands": {

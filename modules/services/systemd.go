@@ -74,7 +74,7 @@ func (m *systemd) Plan(ctx context.Context, task *modules.Task) (plan modules.Pl
 		if wanted {
 			manager := change.Subject{Kind: change.Setting, Name: "systemd --" + m.Scope}
 			step := modules.Step{Subject: manager, Reason: "the task asks for " + verb, Effect: modules.Silent}
-			plan.Steps = append(plan.Steps, m.systemctl(step, verb))
+			plan.Steps = append(plan.Steps, m.systemctl(step, nil, verb))
 		}
 	}
 	refresh(m.DaemonReload, "daemon-reload")
@@ -184,7 +184,7 @@ func (m *systemd) planState(host transport.Host, u unit, result *modules.Result)
 	if verb == "" {
 		return nil, nil
 	}
-	step := m.systemctl(stateStep(u.name, active, m.State), verb, "--", u.name)
+	step := m.systemctl(stateStep(u.name, active, m.State), nil, verb, u.name)
 	if verb == "start" && !m.NoBlock {
 		step = m.unlessSkipped(host, u, step)
 	}
@@ -199,7 +199,7 @@ func (m *systemd) unlessSkipped(host transport.Host, u unit, start modules.Step)
 		if done.Err != nil {
 			return m.failed(ctx, "start", done)
 		}
-		out, err := m.ask(ctx, host, "systemctl", "--"+m.Scope, "show", "-p", "ActiveState,ConditionResult,ConditionTimestampMonotonic", "--", u.name)
+		out, err := m.ask(ctx, host, "systemctl", "--"+m.Scope, "-p", "ActiveState,ConditionResult,ConditionTimestampMonotonic", "--", "show", u.name)
 		now := unit{properties: parseProperties(out.Stdout)}
 		// A unit that has finished and been unloaded says "no" too, but has no time for it.
 		if now.property("ActiveState") == "inactive" && now.property("ConditionResult") == "no" && now.property("ConditionTimestampMonotonic") != "0" {
@@ -212,16 +212,17 @@ func (m *systemd) unlessSkipped(host transport.Host, u unit, start modules.Step)
 	return start
 }
 
-// systemctl returns the step with a systemctl command as its action.
-func (m *systemd) systemctl(step modules.Step, verb string, args ...string) modules.Step {
-	argv := []string{"systemctl", "--" + m.Scope, verb}
+// systemctl returns the step with a systemctl command as its action. Options come before the verb, since a task's
+// environment may have POSIXLY_CORRECT.
+func (m *systemd) systemctl(step modules.Step, flags []string, verb string, units ...string) modules.Step {
+	argv := append([]string{"systemctl", "--" + m.Scope}, flags...)
 	if m.NoBlock {
 		argv = append(argv, "--no-block")
 	}
 	if m.Force {
 		argv = append(argv, "--force")
 	}
-	step.Actions = []change.Action{change.Command{Argv: append(argv, args...), Env: m.env}}
+	step.Actions = []change.Action{change.Command{Argv: slices.Concat(argv, []string{"--", verb}, units), Env: m.env}}
 	step.Report = func(ctx context.Context, done change.Done, _ *modules.Result) error { return m.failed(ctx, verb, done) }
 	return step
 }

@@ -31,7 +31,7 @@ func (m *systemd) bootStep(name, observed, wanted, verb string, flags ...string)
 	if masks := verb == "mask"; masks || verb == "unmask" {
 		step.Observed[change.Masked], step.Wanted = fmt.Sprint(!masks), change.State{change.Masked: fmt.Sprint(masks)}
 	}
-	return m.systemctl(step, verb, append(flags, "--", name)...)
+	return m.systemctl(step, flags, verb, name)
 }
 
 func (m *systemd) planUnmasking(u unit, plan *modules.Plan) error {

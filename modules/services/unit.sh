@@ -3,7 +3,7 @@
 # "off" if it is to be disabled, or "likely", which is "any" but allows a guess. A fourth says that units.sh has its properties already.
 unit=$1 scope=$2 boot=$3 has_properties=$4
 
-setting_of() { systemctl "--$scope" is-enabled -- "$1" 2>/dev/null; }
+setting_of() { systemctl "--$scope" -- is-enabled "$1" 2>/dev/null; }
 
 # The folders of unit files become the arguments. systemctl cannot be asked for a file in a chroot.
 kind=user own=${XDG_CONFIG_HOME:-$HOME/.config}/systemd/user
@@ -58,14 +58,14 @@ real=$unit shown='' code=''
 if [ "$boot" = likely ] && looks_enabled "$@"; then
   code=0 setting=enabled
   echo "guessed=$full"
-  [ "$has_properties" ] || shown=$(systemctl "--$scope" show -- "$unit")
+  [ "$has_properties" ] || shown=$(systemctl "--$scope" -- show "$unit")
 elif [ "$boot" ] && [ -z "$has_properties" ]; then
   # The pipeline only lets the two questions run side by side.
-  shown=$(systemctl "--$scope" show -- "$unit" | { setting=$(setting_of "$unit" </dev/null); printf '%s:%s:' $? "$setting"; exec cat; })
+  shown=$(systemctl "--$scope" -- show "$unit" | { setting=$(setting_of "$unit" </dev/null); printf '%s:%s:' $? "$setting"; exec cat; })
   code=${shown%%:*} shown=${shown#*:}
   setting=${shown%%:*} shown=${shown#*:}
 elif [ -z "$has_properties" ]; then
-  shown=$(systemctl "--$scope" show -- "$unit")
+  shown=$(systemctl "--$scope" -- show "$unit")
   case $shown in *LoadState=*) ;; *) boot=${boot:-any} ;; esac
 fi
 
@@ -86,7 +86,7 @@ if [ "$boot" ]; then
         target=$(for folder; do grep -lsF -- "$full" "$folder"/*."${full##*.}"; done | sed 's,.*/,,' | sort -u |
           while read -r name; do assigned "$name" Alias "$@" | tr -s ' \t' '\n' | grep -qxF -- "$full" && echo "$name"; done)
         if [ "$target" ] && [ "$(setting_of "$target")" = disabled ]; then
-          real=$target shown=$(systemctl "--$scope" show -- "$target")
+          real=$target shown=$(systemctl "--$scope" -- show "$target")
         fi
       fi
       ;;

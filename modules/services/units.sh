@@ -10,7 +10,7 @@ show_all() {
     shift
     set -- "$@" "${wanted#*:}"
   done
-  systemctl "--$scope" show -- "$@"
+  systemctl "--$scope" -- show "$@"
 }
 
 all=
