@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"goplay/internal/diag"
@@ -130,10 +131,7 @@ func resolvePath(name, base string) string {
 
 // workingFolder returns the current folder with its links resolved, as Python does, whatever $PWD says.
 func workingFolder() string {
-	cwd, _ := os.Getwd()
-	if resolved, err := filepath.EvalSymlinks(cwd); err == nil {
-		return resolved
-	}
+	cwd, _ := syscall.Getwd()
 	return cwd
 }
 
