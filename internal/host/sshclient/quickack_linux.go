@@ -1,13 +1,14 @@
 package sshclient
 
 import (
+	"bufio"
 	"net"
 
 	"golang.org/x/sys/unix"
 )
 
-// loginReads is more reads than a login and the start of its first session take. The server's banner is read byte by byte.
-const loginReads = 128
+// loginReads is more reads than a login and the start of its first session take.
+const loginReads = 40
 
 // quickAcks acknowledges at once what arrives during a login. Until a session has started, OpenSSH holds each small packet
 // until the one before is acknowledged, which TCP otherwise delays by 40 ms.
@@ -18,10 +19,18 @@ type quickAcks struct {
 
 func withQuickAcks(conn net.Conn) net.Conn {
 	if tcp, ok := conn.(*net.TCPConn); ok {
-		return &quickAcks{TCPConn: tcp}
+		return bufferedConn{conn, bufio.NewReader(&quickAcks{TCPConn: tcp})}
 	}
 	return conn
 }
+
+// bufferedConn saves a system call for each byte of the server's banner, which the library reads one by one.
+type bufferedConn struct {
+	net.Conn
+	buffered *bufio.Reader
+}
+
+func (c bufferedConn) Read(buffer []byte) (int, error) { return c.buffered.Read(buffer) }
 
 func (c *quickAcks) Read(buffer []byte) (int, error) {
 	n, err := c.TCPConn.Read(buffer)
