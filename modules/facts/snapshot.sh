@@ -6,7 +6,8 @@
 # Unless "supervised" is set, it runs nothing that could take long or stay behind, and only says that it would have to.
 # "known" is the section "sources" of an earlier snapshot. While that is the same, the programs that it covers are not asked.
 mark=$1 groups=$2 fact_path=$3 time_limit=$4 python=$5 supervised=$6 known=$7
-files='' details='' links='' python_path='' unchanged=''
+files='' details='' links='' paths='' python_path='' unchanged='' newline='
+'
 
 section() { printf '\n%s %s\n' "$mark" "$1"; }
 has() { command -v "$1" >/dev/null; }
@@ -18,10 +19,7 @@ read_below() {
   for path; do details="$details $folder/$path"; done
 }
 read_links() { links="$links $*"; }
-look_for() {
-  section paths
-  for path; do [ -e "$path" ] && printf '%s\n' "$path"; done
-}
+look_for() { for path; do [ -e "$path" ] && paths=$paths$path$newline; done; }
 # Runs a program if the host has it, and prints its output in a section named after the program.
 try() { has "$1" && section "$1" && "$@"; }
 wanted() { case " $groups " in *" $1 "*) ;; *) return 1 ;; esac; }
@@ -120,7 +118,7 @@ gather_service_mgr() {
   read_files /proc/1/comm
   read_links /sbin/init
   look_for /run/systemd/system /etc/init /sbin/openrc /etc/init.d /etc/dinit.d
-  for program in systemctl initctl; do has "$program" && echo "$program"; done
+  for program in systemctl initctl; do has "$program" && paths=$paths$program$newline; done
 }
 
 dmi=/sys/devices/virtual/dmi/id
@@ -151,7 +149,7 @@ gather_network() {
   # Asking for the route to an address sends nothing to it.
   set -- 'address show' 'route get 8.8.8.8' 'route get 2404:6800:400a:800::1012' 'route show table all type local'
   section ip
-  answer=$(ip -force -batch - <<END
+  answer=$(exec ip -force -batch - <<END
 $1
 $2
 $3
@@ -326,6 +324,8 @@ for group in $groups; do
   case $group in caps | date_time | env | facter | local | ohai | python | systemd | user) ;; *) "gather_$group" ;; esac
 done
 
+section paths
+printf %s "$paths"
 section files
 # shellcheck disable=SC2086 # The lists are split and expanded here.
 [ "$files$details" ] && grep -asH '' $files $details

@@ -120,6 +120,12 @@ func statFields(file transport.File) *value.Map {
 
 func seconds(t time.Time) float64 { return float64(t.Unix()) + float64(t.Nanosecond())*1e-9 }
 
+// describeMime starts file only for what is not a folder, since it says the same of every folder.
+const describeMime = `mime() {
+if [ -d "$1" ] && [ ! -L "$1" ] && command -v file >/dev/null; then echo 'inode/directory; charset=binary'
+else file --brief --mime-type --mime-encoding "$1"; fi
+}; `
+
 // probe returns the code that asks the host's optional programs. Each answer ends in a zero byte, and is empty if
 // the program is missing or fails.
 func (m *stat) probe() string {
@@ -132,7 +138,7 @@ func (m *stat) probe() string {
 		}
 		return command + ` "$1" 2>/dev/null; printf '\0'; `
 	}
-	return ask(m.GetMime, "file --brief --mime-type --mime-encoding") + ask(m.GetAttributes, "lsattr -vd")
+	return describeMime + ask(m.GetMime, "mime") + ask(m.GetAttributes, "lsattr -vd")
 }
 
 func (m *stat) addProbed(info *value.Map, file transport.File) {
