@@ -26,11 +26,11 @@ var backends = []struct {
 	{"bash", func(t *testing.T) Settings {
 		return podSettings(t, linkAs(t, testenv.Need(t, "bash", "bash"), "sh")+"/sh", "")
 	}},
-	{"bash without setsid and proc, as on macOS", func(t *testing.T) Settings {
+	{"bash without setsid, tee and proc", func(t *testing.T) Settings {
 		whole := library
 		t.Cleanup(func() { library = whole })
 		library = func() string {
-			return strings.NewReplacer("gp_find setsid", "false", "/proc/self", "/none").Replace(whole())
+			return strings.NewReplacer("gp_find setsid", "false", "gp_find tee", "false", "/proc/self", "/none").Replace(whole())
 		}
 		return podSettings(t, linkAs(t, testenv.Need(t, "bash", "bash"), "sh")+"/sh", "")
 	}},

@@ -124,6 +124,26 @@ func TestADaemonOutlivesTheConnection(t *testing.T) {
 	})
 }
 
+func TestADaemonOutlivesAShellThatNeverHeardOfTheCommandsEnd(t *testing.T) {
+	dir := t.TempDir() + "/"
+	kubectlStandIn(t, `sed -u '/^gp_run /,/^done$/ { /^done$/Q }' | /bin/sh; echo 1 >`+dir+"ended")
+	s := subject{T: t, Host: newTestPool(t).Host(Settings{Kind: "kubectl", Name: "pod"}, Become{}, nil), dir: dir}
+	s.sh("{ until [ -e ended ]; do sleep 0.05; done; echo 1 >survived; } >/dev/null 2>&1 &")
+	pidIn(t, dir+"survived")
+}
+
+func TestAnAccountHasTheExactEnvironment(t *testing.T) {
+	const text = awkward + "\xff\x81\x01\r\nexport FORGED='1'\n"
+	t.Setenv("AWKWARD", text)
+	t.Setenv("EMPTY", "")
+	for _, shell := range []string{"dash", "bash"} {
+		account, err := newTestPool(t).Host(podSettings(t, testenv.Need(t, shell, shell), ""), Become{}, nil).Account(t.Context())
+		must(t, err)
+		_, hasEmpty := account.Env["EMPTY"]
+		equal(t, "under "+shell, fmt.Sprintf("%q %v %q", account.Env["AWKWARD"], hasEmpty, account.Env["FORGED"]), fmt.Sprintf(`%q true ""`, text))
+	}
+}
+
 func TestCallsQueueUnderMaxSessions(t *testing.T) {
 	withEachClient(t, func(t *testing.T, client sshclient.Choice) {
 		s := subject{T: t, Host: newTestPool(t).Host(settingsFor(client, testenv.SSHD(t, "MaxSessions 2")), Become{}, nil)}

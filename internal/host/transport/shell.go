@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"goplay/internal/python/shellwords"
@@ -30,7 +29,7 @@ func script(name string) string {
 
 var library = sync.OnceValue(func() string {
 	return script("base") + script("login") + script("run") + script("stop") + script("locale") +
-		script("tempdir") + script("inspect") + script("apply") + script("tree") + script("survey")
+		script("tempdir") + script("inspect") + script("survey")
 })
 
 // shell is a long-lived POSIX shell on a host. Requests that only read may be pipelined by several goroutines;
@@ -40,12 +39,12 @@ type shell struct {
 	secret string
 	greeting
 	swept map[string]bool
+	// canEdit is set once the shell has been sent editFunctions.
+	canEdit bool
 	// powerShell marks a Windows host's shell, which takes operations in place of code.
 	powerShell bool
 	// saidStale is set when a command or a change has found that the fingerprint no longer matches.
 	saidStale bool
-	// unconfirmed is set from the end of a command until a later reply shows that the shell has heard of that end.
-	unconfirmed atomic.Bool
 	// lastSequel may still be being answered. Only a caller that has the shell to itself uses it.
 	lastSequel *sequel
 
@@ -115,7 +114,6 @@ func (s *shell) converse(ctx context.Context, request func(number int) []byte, r
 	if err == nil {
 		select {
 		case <-earlier:
-			s.unconfirmed.Store(false)
 			err = read(x)
 		case <-ctx.Done():
 			err = ctx.Err()
@@ -129,7 +127,7 @@ func (s *shell) converse(ctx context.Context, request func(number int) []byte, r
 
 // endsByItself reports whether an idle shell needs nothing more than to lose its connection, so nobody has to wait for it.
 func (s *shell) endsByItself() bool {
-	return s.usable() && !s.unconfirmed.Load() && !s.self.Guest && !s.powerShell && s.stream.terminal == nil
+	return s.usable() && !s.displaced && !s.self.Guest && !s.powerShell && s.stream.terminal == nil
 }
 
 // more adds code to a request whose caller has the shell to itself.

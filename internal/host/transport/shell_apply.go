@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -18,6 +19,9 @@ const (
 	// leastAhead is how many such pieces may be queued for the shell, in addition to those in transit on the network.
 	leastAhead = 4
 )
+
+// editFunctions are sent with a shell's first change, since a converged run needs none of them.
+var editFunctions = sync.OnceValue(func() string { return script("apply") + script("tree") })
 
 // editor sends changes as steps of sh/apply.sh. It waits for the host only where it must know the outcome.
 type editor struct {
@@ -59,6 +63,10 @@ func (s *shell) apply(ctx context.Context, env map[string]string, changes []Chan
 // edit applies changes. The caller has the shell to itself, so edit does not use the shell's queue.
 func (s *shell) edit(ctx context.Context, env map[string]string, temp TempDirs, changes []Change, steps func(*editor) error) error {
 	e := &editor{exchange: &exchange{shell: s, ctx: ctx}, env: env, tempDirs: temp, changes: changes}
+	if !s.canEdit {
+		s.canEdit = true
+		e.pending.WriteString(editFunctions())
+	}
 	e.begin()
 	e.pending.WriteString("gp_say begun\n")
 	err := steps(e)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"goplay/internal/lazy"
+	"goplay/internal/python/shellwords"
 )
 
 // greeting is what a shell says about itself when it starts.
@@ -133,6 +134,14 @@ func (g *greeting) parse(said map[string]string) error {
 	if !ok {
 		return errors.New("the host has no usable stat program")
 	}
+	variables := strings.Split(said["env"], "\x00")
+	if exports, listed := said["exports"]; listed {
+		// The word "export", and a name that has no value, hold no equals sign and so are left out.
+		var err error
+		if variables, err = shellwords.Split(exports); err != nil {
+			return errGarbled
+		}
+	}
 	hostname, bootID := system[4], system[5]
 	g.tempPrefix = tempPrefix(hostname)
 	if system[1] == "printf" {
@@ -140,7 +149,7 @@ func (g *greeting) parse(said map[string]string) error {
 	}
 	g.self = Account{
 		Umask: fs.FileMode(umask), System: system[3], Dir: system[6], Machine: machineID(bootID, hostname, root),
-		Process: pid, Env: parseEnvironment(strings.Split(said["env"], "\x00")),
+		Process: pid, Env: parseEnvironment(variables),
 	}
 	g.self.Home = g.self.Env["HOME"]
 	return parseID(said["id"], &g.self)

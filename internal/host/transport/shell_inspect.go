@@ -38,11 +38,33 @@ func (s *shell) inspectAtOnce(ctx context.Context, env map[string]string, querie
 }
 
 func (s *shell) inspection(queries []Query) string {
-	var (
-		code, singly strings.Builder
-		paths        []string
-		follow       bool
-	)
+	return s.describing(queries) + s.examining(queries)
+}
+
+// describing returns the code that asks for the status of the queries' paths.
+func (s *shell) describing(queries []Query) string {
+	followed := map[string]bool{}
+	for _, query := range queries {
+		if path := s.abs(query.Path); path != "" {
+			followed[path] = followed[path] || query.Follow
+		}
+	}
+	var code strings.Builder
+	for batch := range batches(sortedKeys(followed), pathsPerCall) {
+		var positions []string
+		for i, path := range batch {
+			if followed[path] {
+				positions = append(positions, strconv.Itoa(i+1))
+			}
+		}
+		code.WriteString(call(slices.Concat([]string{"gp_describe", strings.Join(positions, " ")}, batch)...))
+	}
+	return code.String()
+}
+
+// examining returns the code for what the queries want beyond the status.
+func (s *shell) examining(queries []Query) string {
+	var code, singly strings.Builder
 	type summing struct {
 		algorithm string
 		follow    bool
@@ -54,7 +76,6 @@ func (s *shell) inspection(queries []Query) string {
 		if path == "" {
 			continue
 		}
-		paths, follow = append(paths, path), follow || query.Follow
 		if query.Content {
 			singly.WriteString(following(query.Follow) + call("gp_content", strconv.Itoa(i), path))
 		} else if kind := (summing{query.Checksum, query.Follow}); query.Checksum != "" {
@@ -70,7 +91,6 @@ func (s *shell) inspection(queries []Query) string {
 			singly.WriteString(call("gp_resolve", strconv.Itoa(i), path))
 		}
 	}
-	code.WriteString(following(follow) + inBatches(paths, "gp_describe"))
 	for _, kind := range kinds {
 		code.WriteString(following(kind.follow) + inBatches(summed[kind], "gp_sum", kind.algorithm))
 	}

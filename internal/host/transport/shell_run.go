@@ -128,7 +128,6 @@ func (r *running) follow(x *exchange) error {
 	if err := x.each(x.noteStale); err != nil {
 		return err
 	}
-	x.unconfirmed.Store(true)
 	after := r.command.sequel
 	if r.code <= 128 {
 		err := x.send(context.WithoutCancel(x.ctx), []byte("done\n"))

@@ -99,7 +99,7 @@ func (w *shellWalk) list(ctx context.Context, folders []*walked) ([][]*walked, e
 	var code strings.Builder
 	root, status := folders[0], newFindings()
 	if code.WriteString(walkFunctions()); root.parent == nil {
-		code.WriteString(following(true) + call("gp_describe", w.abs(w.Root)))
+		code.WriteString(w.describing([]Query{{Path: w.Root, Follow: true}}))
 	}
 	for i, folder := range folders {
 		code.WriteString(call("gp_walk", strconv.Itoa(i), w.abs(folder.Path), strconv.Itoa(max(w.Depth-folder.level, 0)), w.Checksum))

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// largestSurveyed is the size of the largest file that a survey opens, in find's blocks of 512 bytes.
-const largestSurveyed = 2048
+// largestSurveyed is the size of the largest file that a survey opens, in bytes.
+const largestSurveyed = 1 << 20
 
 // errSurveyStalled takes the place of errLost, after which the survey would be tried again.
 var errSurveyStalled = errors.New("the survey took too long")
@@ -160,17 +160,18 @@ func sideBySide(first string, others []string) string {
 }
 
 func (v *surveying) inspection(s *shell) string {
-	var code strings.Builder
 	var opened []string
 	for _, query := range v.Queries {
 		if query.opens() {
 			opened = append(opened, s.abs(query.Path))
 		}
 	}
-	if slices.Sort(opened); len(opened) > 0 {
-		code.WriteString(call(slices.Concat([]string{"gp_avoid", strconv.Itoa(largestSurveyed)}, slices.Compact(opened))...))
+	if len(opened) == 0 {
+		return s.inspection(v.Queries)
 	}
-	return code.String() + s.inspection(v.Queries) + "gp_avoided=\n"
+	slices.Sort(opened)
+	return "gp_largest=" + strconv.Itoa(largestSurveyed) + "\n" + s.describing(v.Queries) +
+		call(slices.Concat([]string{"gp_avoid"}, slices.Compact(opened))...) + s.examining(v.Queries) + "gp_avoided='' gp_largest=''\n"
 }
 
 // read gives the shell up if the answers take too long. A task that would never have run may have asked about a dead mount.

@@ -71,16 +71,25 @@ func TestSurveys(t *testing.T) {
 		{"leave out what is not plain", throughAShell(func(s subject) {
 			must(s, syscall.Mkfifo(s.dir+"pipe", 0o600))
 			must(s, os.WriteFile(s.dir+"large", []byte(strings.Repeat("x", 2<<20)), 0o600))
+			must(s, os.Symlink("large", s.dir+"link [*] to large"))
 			must(s, os.Symlink("/proc/uptime", s.dir+"kernel"))
 			survey := Survey{Commands: []Command{passive(s.dir + "missing"), passive(Script(`sh -c 'kill -9 $PPID'; :`)...)}}
-			for _, name := range []string{"pipe", "large", "kernel"} {
+			for _, name := range []string{"pipe", "large", "kernel", "link [*] to large"} {
 				survey.Queries = append(survey.Queries, Query{Path: s.dir + name, Follow: true, Content: true, Probe: `: >"$1.opened"`})
 			}
-			equal(s, "answers", fmt.Sprint(Ask(s.Context(), s.Host, survey)), "{[<nil> <nil> <nil>] [<nil> <nil>]}")
-			equal(s, "files", s.sh("ls "+s.dir), "kernel\nlarge\npipe\n")
+			equal(s, "answers", fmt.Sprint(Ask(s.Context(), s.Host, survey)), "{[<nil> <nil> <nil> <nil>] [<nil> <nil>]}")
+			equal(s, "files", s.sh("ls "+s.dir), "kernel\nlarge\nlink [*] to large\npipe\n")
 			files, err := s.Inspect(s.Context(), Query{Path: s.dir + "large", Content: true})
 			must(s, err)
 			equal(s, "bytes that the task itself reads", len(files[0].Content), 2<<20)
+		})},
+		{"open a file of just the largest size, and change nothing for later commands", throughAShell(func(s subject) {
+			const settings = `printf '<%s>' "$IFS" /de[v]`
+			before := fmt.Sprint(s.run(Inline(settings)))
+			full, over := s.put("full", strings.Repeat("x", largestSurveyed), 0o600), s.put("over", strings.Repeat("x", largestSurveyed+1), 0o600)
+			got := Ask(s.Context(), s.Host, Survey{Queries: []Query{{Path: full, Checksum: "sha1"}, {Path: over, Checksum: "sha1"}, {Path: over}}}).Files
+			equal(s, "which are answered", [3]bool{got[0] != nil, got[1] != nil, got[2] != nil}, [3]bool{true, false, true})
+			equal(s, "settings", fmt.Sprint(s.run(Inline(settings))), before)
 		})},
 		{"take no file for missing when stat cannot start", throughAShell(func(s subject) {
 			there, endless := Query{Path: s.put("file", "", 0o600)}, Query{Path: s.dir + strings.Repeat("x", 128<<10)}
@@ -110,4 +119,14 @@ func TestSurveys(t *testing.T) {
 			equal(s, "exit code", out.Code, s.run(killed).Code)
 		})},
 	}.runOnEachBackend(t)
+}
+
+func TestOnlyAScriptWithoutAnEnvironmentSharesTheKeptShell(t *testing.T) {
+	for shares, env := range map[bool]map[string]string{true: nil, false: {"OPTIND": "2"}} {
+		host := newTestPool(t).Host(podSettings(t, "/bin/sh", ""), Become{}, env)
+		account, err := host.Account(t.Context())
+		must(t, err)
+		out := Ask(t.Context(), host, Survey{Commands: []Command{passive(Script("echo $$")...)}}).Outputs[0]
+		equal(t, fmt.Sprint("runs in the kept shell with ", env), string(out.Stdout) == fmt.Sprintln(account.Process), shares)
+	}
 }

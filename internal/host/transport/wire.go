@@ -114,7 +114,7 @@ func (w *wire) write() {
 				return
 			}
 		case <-w.hungUp:
-			// Send what is still queued. It may say that a command has finished, and without that the shell kills its daemons.
+			// Send what is still queued. It may be the end of what a relayed connection has written.
 			for len(w.input) > 0 {
 				if _, err := w.stream.stdin.Write(<-w.input); err != nil {
 					return

@@ -16,11 +16,6 @@ gp_step() {
 	gp_say "failed $gp_index" "$gp_error"
 }
 
-# gp_pace MARKER tells goplay how far the shell has read. It may come before the request's gp_begin.
-gp_pace() { printf '%spaced\n' "$1"; }
-
-gp_try() { gp_error=$(exec "$@" 2>&1); }
-
 gp_refuse() {
 	gp_error=$1
 	return 1

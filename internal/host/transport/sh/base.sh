@@ -42,6 +42,11 @@ gp_script() {
 	eval "$gp_code"
 }
 
+# gp_pace MARKER tells goplay how far the shell has read. It may come before the request's gp_begin.
+gp_pace() { printf '%spaced\n' "$1"; }
+
+gp_try() { gp_error=$(exec "$@" 2>&1); }
+
 gp_clean() {
 	[ -z "$gp_temp$gp_spare" ] || rm -rf -- ${gp_temp:+"$gp_temp"} ${gp_spare:+"$gp_spare"}
 	gp_temp='' gp_spare=''
@@ -55,7 +60,7 @@ gp_hello() {
 	gp_tmout=${TMOUT-} gp_login_home=$PWD
 	unset TMOUT
 	exec 7<&0 8>&1 9>&2 2>/dev/null
-	gp_secret=$1 gp_temp='' gp_spare='' gp_avoided='' gp_path=$PATH gp_locale=${LC_ALL-} gp_had_locale=${LC_ALL+yes}
+	gp_secret=$1 gp_temp='' gp_spare='' gp_avoided='' gp_largest='' gp_path=$PATH gp_locale=${LC_ALL-} gp_had_locale=${LC_ALL+yes}
 	gp_begin 0
 	gp_say start >&9
 	gp_say start
@@ -68,12 +73,20 @@ gp_hello() {
 	fi
 
 	PATH=$PATH:/usr/bin:/bin:/usr/sbin:/sbin
-	gp_setsid='' gp_no_limit=''
+	gp_setsid='' gp_no_limit='' gp_tee=''
 	gp_find setsid && gp_setsid=$gp_found
+	[ -c /dev/null ] && gp_find tee && gp_tee=$gp_found
 	gp_find env
 	PATH=$gp_path
-	"$gp_found" -0 || PATH=$PATH:/usr/bin awk 'BEGIN { for (n in ENVIRON) printf "%s=%s%c", n, ENVIRON[n], 0 }'
-	gp_say env
+	# Each shell quotes its own list of variables in another way, and goplay reads only dash's.
+	# shellcheck disable=SC3013 # every shell has it
+	if [ /proc/self/exe -ef /bin/dash ] && [ ! -L /bin/dash ]; then
+		export -p
+		gp_say exports
+	else
+		"$gp_found" -0 || PATH=$PATH:/usr/bin awk 'BEGIN { for (n in ENVIRON) printf "%s=%s%c", n, ENVIRON[n], 0 }'
+		gp_say env
+	fi
 	PATH=$PATH:/usr/bin:/bin:/usr/sbin:/sbin
 	export LC_ALL=C
 

@@ -4,23 +4,23 @@
 # gp_look PATH... reports access rights, and fails if none of the paths exists. Like gp_sum, it notes the arguments
 # that it picks as code for eval, since "set --" would copy them all for each one.
 gp_look() {
-	gp_any='' gp_links='' gp_flags='' gp_count=0
+	gp_picked='' gp_links='' gp_flags='' gp_count=0
 	for gp_file; do
-		gp_count=$((gp_count + 1))
-		if [ -L "$gp_file" ]; then gp_links="$gp_links \"\${$gp_count}\"" gp_any=yes; fi
+		gp_count=$((gp_count + 1)) gp_word=''
+		if [ -L "$gp_file" ]; then gp_word=" \"\${$gp_count}\"" && gp_links=$gp_links$gp_word; fi
 		if [ -e "$gp_file" ]; then
-			gp_any=yes
+			gp_word=" \"\${$gp_count}\""
 			[ ! -r "$gp_file" ] || gp_flags=${gp_flags}r
 			[ ! -w "$gp_file" ] || gp_flags=${gp_flags}w
 			[ ! -x "$gp_file" ] || gp_flags=${gp_flags}x
 		elif gp_hidden "$gp_file"; then
 			gp_flags=${gp_flags}d
 		fi
-		gp_flags=$gp_flags,
+		gp_flags=$gp_flags, gp_picked=$gp_picked$gp_word
 	done
 	printf '%s\000' "$gp_flags" "$@"
 	gp_say access
-	[ -n "$gp_any" ]
+	[ -n "$gp_picked" ]
 }
 
 # gp_hidden PATH succeeds if a folder on the way may not be searched.
@@ -33,21 +33,28 @@ gp_hidden() {
 	[ -d "$gp_above" ] && [ ! -x "$gp_above" ]
 }
 
-# gp_describe PATH... adds status and link targets, and with gp_follow set the status of what links lead to.
+# gp_describe FOLLOWED PATH... adds status and link targets. FOLLOWED lists positions among the paths. For the links
+# at those, it also reports the status of what they lead to.
 gp_describe() {
+	gp_followed=$1
+	shift
 	gp_look "$@" || return 0
-	gp_stat lstat "$gp_option" "$gp_format" "$@"
+	eval "gp_stat lstat \"\$gp_option\" \"\$gp_format\" $gp_picked"
 	[ -n "$gp_links" ] || return 0
 	eval "gp_targets $gp_links"
-	[ -n "$gp_follow" ] || return 0
-	gp_stat stat -L "$gp_option" "$gp_format" "$@"
+	gp_picked=''
+	for gp_count in $gp_followed; do
+		gp_word=" \"\${$gp_count}\""
+		case $gp_links in *"$gp_word"*) gp_picked=$gp_picked$gp_word ;; esac
+	done
+	[ -z "$gp_picked" ] || eval "gp_stat stat -L \"\$gp_option\" \"\$gp_format\" $gp_picked"
 }
 
 # gp_stat LABEL ARGUMENT... also reports a stat that could not start or was killed, whose files must not pass for missing.
 gp_stat() {
 	gp_label=$1
 	shift
-	stat "$@"
+	if [ -n "$gp_largest" ]; then gp_weigh "$@"; else stat "$@"; fi
 	gp_status=$?
 	gp_say "$gp_label"
 	[ "$gp_status" -le 125 ] || gp_say "aborted $gp_status"

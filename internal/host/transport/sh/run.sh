@@ -10,7 +10,8 @@ gp_run() {
 	[ -z "$gp_look_before" ] || gp_is_fresh || { exec 6<&-; return; }
 	gp_say begun
 	{
-		{ gp_supervise "$@" 4>&1 2>&5 | gp_relay >&9; } 3>&1 | gp_relay >&8
+		# ksh and zsh would not start a subshell for the end of a pipeline.
+		{ gp_supervise "$@" 4>&1 2>&5 | (gp_relay >&9); } 3>&1 | (gp_relay >&8)
 		gp_say drained >&9
 		gp_say drained >&8
 		[ -z "$gp_look_after" ] || gp_is_fresh >&8 || gp_sequel() { :; }
@@ -38,9 +39,11 @@ gp_announce() {
 }
 
 # gp_relay keeps reading after the connection is lost. Otherwise the command would be killed by its next write.
+# tee does so by itself, as long as it has another output. Without it, that takes two processes.
 gp_relay() {
 	trap '' HUP
 	gp_announce relay
+	[ -z "$gp_tee" ] || { trap '' PIPE && exec "$gp_tee" /dev/null; }
 	(gp_announce relay && exec cat) || exec cat >/dev/null
 }
 
@@ -109,7 +112,8 @@ gp_share_terminal() {
 gp_watch() {
 	trap '' HUP
 	gp_relays='' gp_group=''
-	for gp_rest in 1 2 3 4 5; do
+	if [ -n "$gp_tee" ]; then set -- 1 2 3; else set -- 1 2 3 4 5; fi
+	for gp_rest; do
 		read -r gp_role gp_pid
 		case $gp_role in
 		relay) gp_relays="$gp_relays $gp_pid" ;;
@@ -129,7 +133,12 @@ gp_watch() {
 		*) return ;;
 		esac
 	done
-	[ -z "$gp_group" ] || gp_abandon "$gp_group" "$gp_finishes"
-	# shellcheck disable=SC2086 # a list of numbers
-	kill -9 $gp_relays
+	# Once no relay is left, the command is over, and what it has started is meant to stay.
+	for gp_pid in $gp_relays; do
+		kill -0 "$gp_pid" || continue
+		[ -z "$gp_group" ] || gp_abandon "$gp_group" "$gp_finishes"
+		# shellcheck disable=SC2086 # a list of numbers
+		kill -9 $gp_relays
+		return
+	done
 }

@@ -1,16 +1,34 @@
 # shellcheck shell=sh disable=SC2034,SC2154 # the files of this folder share their variables
 # Answers the questions of tasks whose turn has not come. survey.go makes the requests.
 
-# gp_avoid BLOCKS PATH... reports the paths that are not to be opened, and keeps them in gp_avoided: special files, large
-# ones, and empty ones, which those of /proc claim to be. Without find, that is all of them.
+# gp_weigh ARGUMENT... is stat, and adds the files of more than gp_largest bytes to gp_avoided. No path of a survey holds
+# a line feed.
+gp_weigh() {
+	gp_text=$(exec stat "$@")
+	gp_status=$?
+	[ -z "$gp_text" ] || printf '%s\n' "$gp_text" || return 126
+	gp_rest=$IFS IFS=$gp_newline
+	set -f
+	# shellcheck disable=SC2086 # a list of lines
+	set -- $gp_text
+	set +f
+	IFS=$gp_rest
+	for gp_line; do
+		# The mode of a regular file starts with 8.
+		case $gp_line in 8*) ;; *) continue ;; esac
+		gp_rest=${gp_line#*/*/*/}
+		[ "${gp_rest%%/*}" -le "$gp_largest" ] || gp_avoided=$gp_avoided$gp_newline${gp_rest#*/*/*/*/*/*/*/*/*/*/*/*/}
+	done
+	return "$gp_status"
+}
+
+# gp_avoid PATH... adds special files, and empty ones, which those of /proc claim to be. Then it reports all the paths that
+# are not to be opened.
 gp_avoid() {
-	gp_blocks=$1
-	shift
-	if gp_find find; then
-		gp_avoided=$(exec find -L "$@" -prune ! -type d \( ! -type f -o -size 0 -o -size "+$gp_blocks" \) -print)
-	else
-		gp_avoided=$(printf '%s\n' "$@")
-	fi
+	for gp_file; do
+		if [ -f "$gp_file" ]; then [ -s "$gp_file" ]; else [ ! -e "$gp_file" ] || [ -d "$gp_file" ]; fi ||
+			gp_avoided=$gp_avoided$gp_newline$gp_file
+	done
 	gp_say avoided "$gp_avoided"
 }
 
