@@ -125,11 +125,25 @@ func TestADaemonOutlivesTheConnection(t *testing.T) {
 }
 
 func TestADaemonOutlivesAShellThatNeverHeardOfTheCommandsEnd(t *testing.T) {
-	dir := t.TempDir() + "/"
-	kubectlStandIn(t, `sed -u '/^gp_run /,/^done$/ { /^done$/Q }' | /bin/sh; echo 1 >`+dir+"ended")
-	s := subject{T: t, Host: newTestPool(t).Host(Settings{Kind: "kubectl", Name: "pod"}, Become{}, nil), dir: dir}
-	s.sh("{ until [ -e ended ]; do sleep 0.05; done; echo 1 >survived; } >/dev/null 2>&1 &")
-	pidIn(t, dir+"survived")
+	// A tee that is a link is not used.
+	linked := linkAs(t, testenv.Need(t, "tee", "coreutils"), "tee")
+	for _, test := range []struct{ tools, outputs string }{{"/usr/bin", ">/dev/null 2>&1"}, {linked, ""}} {
+		dir := t.TempDir() + "/"
+		kubectlStandIn(t, `sed -u '/^gp_run /,/^done$/ { /^done$/Q }' | PATH=`+test.tools+`:$PATH /bin/sh; echo 1 >`+dir+"ended")
+		s := subject{T: t, Host: newTestPool(t).Host(Settings{Kind: "kubectl", Name: "pod"}, Become{}, nil), dir: dir}
+		s.sh("{ until [ -e ended ]; do sleep 0.05; done; echo 1 >survived; } " + test.outputs + " &")
+		pidIn(t, dir+"survived")
+	}
+}
+
+func TestCommandsRunAfterATaskRemovesAnOptionalTool(t *testing.T) {
+	for _, name := range []string{"tee", "setsid"} {
+		tools := t.TempDir()
+		install(t, testenv.Need(t, name, "coreutils util-linux"), tools)
+		s := subject{T: t, Host: newTestPool(t).Host(podSettings(t, "/bin/sh", tools), Become{}, nil), dir: tools}
+		s.sh("sleep 0.1; rm " + name)
+		equal(t, "without "+name, s.sh("echo well"), "well\n")
+	}
 }
 
 func TestAnAccountHasTheExactEnvironment(t *testing.T) {

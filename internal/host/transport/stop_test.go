@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
 	"syscall"
@@ -119,4 +120,33 @@ func TestACommandThatKillsItsShellIsNotRepeated(t *testing.T) {
 		unreachable(t, err)
 		equal(t, "the log", s.sh("cat log"), "ran\n")
 	})
+}
+
+// A terminal that hangs up kills the shell's own subshells. The relays then end, if the command writes elsewhere.
+func TestACommandThatWritesElsewhereIsStoppedAfterAHangUp(t *testing.T) {
+	s := subject{T: t, Host: newTestPool(t).Host(podSettings(t, "/bin/sh", ""), Become{}, nil), dir: t.TempDir() + "/"}
+	account, err := s.Account(t.Context())
+	must(t, err)
+	command := shellCommand(`exec >log 2>&1; sleep 0.2; kill -HUP "-$0"; sleep 0.2; echo $$ >pid; exec sleep 100`)
+	command.Argv = append(command.Argv, strconv.Itoa(account.Process))
+	pid := s.cancelled(command)
+	eventually(t, "the command is stopped", func() bool { return isGone(pid) })
+}
+
+// The stand-in dies of SIGPIPE even if that was ignored, as the tee of uutils does.
+func TestACommandOutlivesItsReaderBesideAProgramOfManyNames(t *testing.T) {
+	for name, link := range map[string]func(string, string) error{"symbolic": os.Symlink, "hard": os.Link} {
+		t.Run(name, func(t *testing.T) {
+			tools := t.TempDir()
+			must(t, os.WriteFile(tools+"/all", []byte("#!/bin/sh\nexec env --default-signal=PIPE \"/usr/bin/${0##*/}\" \"$@\"\n"), 0o700))
+			must(t, link(tools+"/all", tools+"/tee"))
+			must(t, link(tools+"/all", tools+"/cat"))
+			if exec.Command(tools+"/cat", os.DevNull).Run() != nil {
+				t.Skip("needs GNU's env")
+			}
+			kubectlStandIn(t, "PATH="+tools+":$PATH /bin/sh | sed -u '/^cut$/q'")
+			s := subject{T: t, Host: newTestPool(t).Host(Settings{Kind: "kubectl", Name: "pod"}, Become{}, nil), dir: t.TempDir() + "/"}
+			s.cancelled(shellCommand("for word in cut a b c; do echo $word; sleep 0.1; done; echo $$ >pid"))
+		})
+	}
 }

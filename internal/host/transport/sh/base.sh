@@ -75,7 +75,7 @@ gp_hello() {
 	PATH=$PATH:/usr/bin:/bin:/usr/sbin:/sbin
 	gp_setsid='' gp_no_limit='' gp_tee=''
 	gp_find setsid && gp_setsid=$gp_found
-	[ -c /dev/null ] && gp_find tee && gp_tee=$gp_found
+	gp_find tee && gp_tee=$gp_found
 	gp_find env
 	PATH=$gp_path
 	# Each shell quotes its own list of variables in another way, and goplay reads only dash's.

@@ -9,6 +9,7 @@
 gp_run() {
 	[ -z "$gp_look_before" ] || gp_is_fresh || { exec 6<&-; return; }
 	gp_say begun
+	gp_check_tools
 	{
 		# ksh and zsh would not start a subshell for the end of a pipeline.
 		{ gp_supervise "$@" 4>&1 2>&5 | (gp_relay >&9); } 3>&1 | (gp_relay >&8)
@@ -19,6 +20,14 @@ gp_run() {
 		[ -z "$gp_has_sequel" ] || { gp_sequel; gp_say end; } >&8 2>/dev/null
 	} 5>&1 | gp_watch
 	exec 6<&-
+}
+
+# gp_check_tools gives up the optional tools that are unfit, or that an earlier task has removed.
+gp_check_tools() {
+	[ -x "$gp_setsid" ] || gp_setsid='' gp_no_limit=''
+	# A tee that is another name for a larger program may be that of uutils, which dies of SIGPIPE even if that is ignored.
+	# shellcheck disable=SC3013 # every shell has it
+	if [ ! -x "$gp_tee" ] || [ -L "$gp_tee" ] || [ "$gp_tee" -ef "${gp_tee%tee}cat" ] || [ ! -c /dev/null ]; then gp_tee=''; fi
 }
 
 # gp_use_scratch NAME FOLDER... gives the next command a new working folder, which gp_clean removes.
@@ -123,7 +132,11 @@ gp_watch() {
 	# shellcheck disable=SC2086 # a list of numbers
 	while read -r gp_order <&7; do
 		case $gp_order in
-		detach) kill -9 $gp_relays ;;
+		detach)
+			kill -9 $gp_relays
+			# They may linger as zombies, and must not pass for running.
+			gp_relays=''
+			;;
 		explain)
 			# Only the shell's own error message shows whether the command was killed by a signal or exited with a code above 128.
 			read -r gp_rest
@@ -133,8 +146,8 @@ gp_watch() {
 		*) return ;;
 		esac
 	done
-	# Once no relay is left, the command is over, and what it has started is meant to stay.
-	for gp_pid in $gp_relays; do
+	# Once the command and the relays are gone, what it has started is meant to stay.
+	for gp_pid in $gp_group $gp_relays; do
 		kill -0 "$gp_pid" || continue
 		[ -z "$gp_group" ] || gp_abandon "$gp_group" "$gp_finishes"
 		# shellcheck disable=SC2086 # a list of numbers

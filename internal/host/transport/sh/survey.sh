@@ -17,7 +17,11 @@ gp_weigh() {
 		# The mode of a regular file starts with 8.
 		case $gp_line in 8*) ;; *) continue ;; esac
 		gp_rest=${gp_line#*/*/*/}
-		[ "${gp_rest%%/*}" -le "$gp_largest" ] || gp_avoided=$gp_avoided$gp_newline${gp_rest#*/*/*/*/*/*/*/*/*/*/*/*/}
+		gp_size=${gp_rest%%/*}
+		# mksh's numbers have only 32 bits.
+		[ "${#gp_size}" -le 9 ] && [ "$gp_size" -le "$gp_largest" ] && continue
+		# No field is empty, so the first two slashes in a row begin the path.
+		gp_avoided=$gp_avoided$gp_newline/${gp_rest#*//}
 	done
 	return "$gp_status"
 }
