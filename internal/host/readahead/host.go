@@ -203,6 +203,7 @@ func (h *Host) recall(ctx context.Context, host transport.Host, login Login, que
 	r := &reading{login: login, epoch: epoch, made: time.Now(), by: h}
 	r.answers = distribute(transport.Ask(ctx, host, survey))
 	m.readings = append(m.readings, r)
+	m.noteSurvey(guesses.asking, time.Since(r.made))
 	// The task's own answers are as fresh as any that it could get, however long the survey took.
 	if slices.ContainsFunc(questions, func(q question) bool { _, ok := r.answers[q]; return !ok }) {
 		return nil, nil

@@ -2,6 +2,7 @@ package readahead
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -25,6 +26,8 @@ type Memory struct {
 	readings []*reading
 
 	window int
+	// affordable is how many guesses the host can answer in time. It is zero while the host is quick.
+	affordable int
 	// pause is how many tasks must have nothing to do before the next survey.
 	pause int
 	// wasted counts the surveys in a row that no later task used.
@@ -90,10 +93,17 @@ func (m *Memory) noteUse(r *reading) {
 }
 
 func (m *Memory) width() int {
-	if m.window == 0 {
-		return usualWindow
+	return min(cmp.Or(m.window, usualWindow), cmp.Or(m.affordable, widest))
+}
+
+// noteSurvey keeps the next survey narrow enough for its answers to arrive before they expire. One that was not full
+// tells nothing, since its time may be all the network's.
+func (m *Memory) noteSurvey(asking int, took time.Duration) {
+	if took < life/4 {
+		m.affordable = 0
+	} else if asking >= m.width() {
+		m.affordable = max(narrowest, int(time.Duration(asking)*(life*2/3)/took))
 	}
-	return m.window
 }
 
 // noteTask takes in whether a task that looked at the host found something to change. The next probably will too.
