@@ -120,7 +120,7 @@ gp_write() {
 gp_receive() {
 	if head -c 1 /dev/null; then set -- head -c "$1"; else set -- dd ibs=1 obs=65536 count="$1"; fi
 	gp_say ready
-	if ! gp_error=$(exec "$@" 2>&1 <&7 >&6); then
+	if ! gp_error=$("$@" 2>&1 <&7 >&6); then
 		# The rest of the bytes must not be read as commands.
 		gp_clean
 		gp_say "fatal $gp_index" "$gp_error"
@@ -129,7 +129,7 @@ gp_receive() {
 	gp_say received
 }
 
-gp_copy() { gp_error=$(exec cat "$1" 2>&1 >&6); }
+gp_copy() { gp_error=$(cat "$1" 2>&1 >&6); }
 
 # gp_rewind turns the private file into a command's input.
 gp_rewind() { command exec 6<"$gp_new" && gp_clean; }

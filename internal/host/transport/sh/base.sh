@@ -4,6 +4,7 @@
 # A reply is a series of records: any bytes, then the request's marker, a label and a line feed.
 # Descriptor 7 is the shell's input, 8 its output and 9 its error output. Every name starts with gp_, since
 # assigning to an exported variable would change the environment of tasks.
+# A program in $(...) whose output goes to another descriptor is not started by exec, on which ksh93 would fill the disk.
 
 # gp_say LABEL [TEXT] ends a record.
 gp_say() { printf '%s%s%s\n' "${2-}" "$gp_marker" "$1"; }

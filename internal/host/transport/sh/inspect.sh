@@ -108,7 +108,7 @@ gp_digest() {
 
 # gp_read LABEL PATH sends a file's bytes.
 gp_read() {
-	if gp_error=$(exec cat "$2" 2>&1 >&8); then
+	if gp_error=$(cat "$2" 2>&1 >&8); then
 		gp_say "$1"
 	else
 		gp_say partial

@@ -23,7 +23,7 @@ gp_walk() (
 # gp_survey describes each entry with GNU's find. It fails for any other, and if that has left out more than it had to.
 gp_survey() {
 	# shellcheck disable=SC2086 # the limit is two words or none
-	gp_error=$(exec find . -mindepth 1 $gp_limit \
+	gp_error=$(find . -mindepth 1 $gp_limit \
 		\( -readable -printf r -o -true \) \( -writable -printf w -o -true \) \( -executable -printf x -o -true \) \
 		-printf "/%y/%m/%U/%G/%s/%b/%i/%D/%n/%A@/%T@/%C@/$gp_context\\0%P\\0%l\\0" 2>&1 >&8) && return
 	[ -n "$gp_error" ] || return
