@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/errgroup"
 
 	"goplay/internal/diag"
@@ -216,5 +217,19 @@ func TestForwardedPorts(t *testing.T) {
 		}
 		_ = conn.Close()
 		expect(t, newDialer(t), forwarding, "Forward "+near)
+	}
+}
+
+func TestTheOrderOfKeyExchanges(t *testing.T) {
+	s := testenv.SSHD(t, "KexAlgorithms curve25519-sha256,ecdh-sha2-nistp256")
+	for option, want := range map[string]string{"": "ecdh-sha2-nistp256", "-o KexAlgorithms=-ecdh-sha2-nistp256": "curve25519-sha256"} {
+		client, err := newDialer(t).Dial(t.Context(), target(s, option))
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := client.Conn.(ssh.AlgorithmsConnMetadata).Algorithms().KeyExchange
+		if _ = client.Close(); got != want {
+			t.Errorf("with %q the key exchange is %s, want %s", option, got, want)
+		}
 	}
 }

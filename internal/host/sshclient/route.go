@@ -180,6 +180,12 @@ func parseJump(spec string) (user, host, port string, err error) {
 	return user, fields[0], port, nil
 }
 
+// keyExchanges returns the default ones, best first. P-256 is as strong as Curve25519, and OpenSSH computes it faster.
+func keyExchanges() []string {
+	first := []string{ssh.KeyExchangeMLKEM768X25519, ssh.KeyExchangeECDHP256}
+	return slices.Concat(first, without(ssh.SupportedAlgorithms().KeyExchanges, first), []string{"curve25519-sha256@libssh.org"})
+}
+
 func (v *values) route() *route {
 	strong, weak := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
 	networks := map[string]string{"any": "tcp", "inet": "tcp4", "inet6": "tcp6"}
@@ -192,7 +198,7 @@ func (v *values) route() *route {
 		crypto: ssh.Config{
 			Ciphers:      v.algorithms("ciphers", strong.Ciphers, weak.Ciphers),
 			MACs:         v.algorithms("macs", strong.MACs, weak.MACs),
-			KeyExchanges: v.algorithms("kexalgorithms", append(strong.KeyExchanges, "curve25519-sha256@libssh.org"), weak.KeyExchanges),
+			KeyExchanges: v.algorithms("kexalgorithms", keyExchanges(), weak.KeyExchanges),
 		},
 		batchMode:            v.offByDefault("batchmode"),
 		trust:                v.trust(),
